@@ -1,0 +1,1 @@
+"""The mathematics, from text to scores."""

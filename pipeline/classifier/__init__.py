@@ -1,0 +1,1 @@
+"""Linear SVMs over several views of a document."""

@@ -1,0 +1,1 @@
+"""Word representations learnt from the corpus."""

@@ -1,0 +1,1 @@
+"""Mixtures that group word vectors into topics."""

@@ -1,0 +1,1 @@
+"""Document vectors composed from word-topic vectors."""
