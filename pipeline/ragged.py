@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from corpusvec.pipeline.kernels import kernel
+
 Array = NDArray[Any]
 
 
@@ -37,6 +39,11 @@ class Ragged:
         return cls(flat, offsets_of(list(map(len, encoded))))
 
     @classmethod
+    def from_spans(cls, flat: Array, starts: Array, ends: Array) -> Self:
+        offsets = offsets_of(ends - starts)
+        return cls(_copy_spans(flat, starts, offsets), offsets)
+
+    @classmethod
     def concat(cls, parts: Sequence["Ragged"]) -> Self:
         lengths = np.concatenate([part.lengths for part in parts])
         return cls(np.concatenate([part.values for part in parts]), offsets_of(lengths))
@@ -57,19 +64,36 @@ class Ragged:
 
     def take(self, rows: Array) -> "Ragged":
         """The rows with these numbers, in this order."""
-        lengths = self.lengths[rows]
-        offsets = offsets_of(lengths)
-        shifts = np.repeat(self.offsets[:-1][rows] - offsets[:-1], lengths)
-        return Ragged(self.values[shifts + np.arange(offsets[-1])], offsets)
+        return Ragged.from_spans(self.values, self.offsets[:-1][rows], self.offsets[1:][rows])
 
     def renumber(self, numbers: Array) -> "Ragged":
         """Replace each value v by `numbers[v]`, and leave it out where that is negative."""
-        values = numbers[self.values]
-        left_out = np.flatnonzero(values < 0)
-        if not len(left_out):
-            return Ragged(values, self.offsets)
-        return Ragged(values[values >= 0], self.offsets - left_out.searchsorted(self.offsets))
+        return Ragged(numbers.take(self.values), self.offsets).without_negatives()
+
+    def without_negatives(self) -> "Ragged":
+        return Ragged(*_drop_negatives(self.values, self.offsets))
 
     def strings(self) -> list[str]:
         flat = self.values.tobytes()
         return [flat[start:end].decode() for start, end in pairwise(self.offsets.tolist())]
+
+
+@kernel
+def _copy_spans(flat: Array, starts: Array, offsets: Array) -> Array:
+    values = np.empty(offsets[-1], flat.dtype)
+    for row in range(len(starts)):
+        for step in range(offsets[row + 1] - offsets[row]):
+            values[offsets[row] + step] = flat[starts[row] + step]
+    return values
+
+
+@kernel
+def _drop_negatives(values: Array, offsets: Array) -> tuple[Array, Array]:
+    kept, starts = np.empty_like(values), np.zeros_like(offsets)
+    filled = 0
+    for row in range(len(offsets) - 1):
+        for position in range(offsets[row], offsets[row + 1]):
+            kept[filled] = values[position]
+            filled += values[position] >= 0
+        starts[row + 1] = filled
+    return kept[:filled], starts

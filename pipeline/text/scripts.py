@@ -1,0 +1,52 @@
+"""Text in any script, rewritten so that spaces and ASCII punctuation alone part its words."""
+
+import re
+import unicodedata
+from functools import cache
+
+# Thai, Lao, Myanmar and Khmer spell words with letters but put no spaces between them.
+_NEEDS_DICTIONARY = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
+# Kana and Han: a character is a token, and the n-gram views see its neighbours.
+_SYLLABIC = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
+_ZERO_WIDTH_SPACE = "\u200b"
+_VARIATION_SELECTOR = re.compile("[\ufe00-\ufe0f]")
+
+
+class _Replacements(dict[int, str]):
+    """A table for `str.translate` that fills as it meets characters."""
+
+    def __init__(self, letters_only: bool) -> None:
+        self.letters_only = letters_only
+
+    def __missing__(self, code: int) -> str:
+        self[code] = self._replace(chr(code))
+        return self[code]
+
+    def _replace(self, character: str) -> str:
+        category = unicodedata.category(character)
+        if character == _ZERO_WIDTH_SPACE:
+            return " "
+        if category == "Cf" or _VARIATION_SELECTOR.match(character):
+            return ""  # joiners and soft hyphens sit inside words
+        if category[0] in "LM":
+            return f" {character} " if _SYLLABIC.match(character) else character.casefold()
+        if self.letters_only or character.isascii():
+            return character if character.isascii() else " "
+        if category[0] == "N":
+            return character
+        return f" {character} " if category in ("So", "Sc") else " "  # emoji and currency
+
+
+_replacements = cache(_Replacements)
+
+
+def _segment(run: re.Match[str]) -> str:
+    from icu4py.breakers import WordBreaker
+
+    return f" {' '.join(WordBreaker(run.group(), 'th'))} "
+
+
+def space_words(text: str, letters_only: bool) -> str:
+    """Fold case and compatibility forms, and put spaces where the script has none."""
+    segmented = _NEEDS_DICTIONARY.sub(_segment, text)  # before NFKC splits Thai's SARA AM
+    return unicodedata.normalize("NFKC", segmented).translate(_replacements(letters_only))

@@ -1,0 +1,80 @@
+"""A block of tokenized documents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from corpusvec.pipeline.kernels import kernel
+from corpusvec.pipeline.ragged import Array, Ragged, offsets_of
+from corpusvec.pipeline.text.keys import number_keys, span_keys
+
+
+@dataclass(frozen=True)
+class TokenBlock:
+    """Token ids with the block's own unfiltered dictionary, so no model is needed to make one."""
+
+    ids: Ragged  # a row a document
+    words: Ragged  # a row of UTF-8 a dictionary entry
+    keys: Array  # the entries' hashes
+
+    @classmethod
+    def concat(cls, blocks: Sequence["TokenBlock"]) -> "TokenBlock":
+        if len(blocks) == 1:
+            return blocks[0]
+        starts = offsets_of([len(block.keys) for block in blocks]).tolist()
+        shifted = [
+            Ragged(block.ids.values + start, block.ids.offsets)
+            for block, start in zip(blocks, starts, strict=False)
+        ]
+        words = Ragged.concat([block.words for block in blocks])
+        return cls.with_spellings(Ragged.concat(shifted), words)
+
+    @classmethod
+    def with_spellings(cls, ids: Ragged, words: Ragged) -> Self:
+        """A block in which dictionary entries that are spelt alike become one."""
+        keys = span_keys(words.values, words.offsets[:-1], words.offsets[1:])
+        numbers, firsts, _ = number_keys(keys)
+        return cls(ids.renumber(numbers), words.take(firsts), keys[firsts])
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: Array) -> "TokenBlock":
+        return self.with_ids(self.ids.take(rows))
+
+    def with_ids(self, ids: Ragged) -> "TokenBlock":
+        """Other documents over this dictionary, which keeps only the words that they use."""
+        used = np.bincount(ids.values, minlength=len(self.keys)) > 0
+        numbers = np.cumsum(used, dtype=np.int32) - 1
+        kept = np.flatnonzero(used)
+        return TokenBlock(ids.renumber(numbers), self.words.take(kept), self.keys[kept])
+
+    @cached_property
+    def term_counts(self) -> tuple[Ragged, Array]:
+        return count_terms(self.ids, len(self.keys))
+
+
+def count_terms(documents: Ragged, terms: int) -> tuple[Ragged, Array]:
+    """Each document's distinct terms in order of appearance, and how often each occurs."""
+    values, offsets, counts = _count_terms(documents.values, documents.offsets, terms)
+    return Ragged(values, offsets), counts
+
+
+@kernel
+def _count_terms(ids: Array, offsets: Array, terms: int) -> tuple[Array, Array, Array]:
+    distinct = np.empty(len(ids), np.int32)
+    counts = np.zeros(len(ids), np.int32)
+    starts = np.zeros(len(offsets), np.int64)
+    last_entry = np.full(terms, -1, np.int32)
+    filled = 0
+    for row in range(len(offsets) - 1):
+        for term in ids[offsets[row] : offsets[row + 1]]:
+            if last_entry[term] < starts[row]:
+                last_entry[term], distinct[filled] = filled, term
+                filled += 1
+            counts[last_entry[term]] += 1
+        starts[row + 1] = filled
+    return distinct[:filled], starts, counts[:filled]

@@ -1,0 +1,38 @@
+"""Word-topic vectors, kept sparse: a word sits in about one topic."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from corpusvec.pipeline.ragged import Array, Ragged, offsets_of
+
+
+@dataclass(frozen=True)
+class WordTopics:
+    """For each entry e of a word's row in `slots`, the word adds `weights[e] * table[rows[e]]`
+    to slot `slots.values[e]` of a document vector. A slot is as wide as the table.
+    """
+
+    table: Array
+    slots: Ragged
+    rows: Array
+    weights: Array
+    slot_count: int
+
+    @classmethod
+    def from_posteriors(cls, vectors: Array, posteriors: Array) -> Self:
+        """Word vectors (words, d), each spread over its topics by posteriors (words, K)."""
+        words, topics = np.nonzero(posteriors)
+        offsets = offsets_of(np.bincount(words, minlength=len(vectors)))
+        return cls(
+            np.ascontiguousarray(vectors, np.float32),
+            Ragged(topics.astype(np.int32), offsets),
+            words.astype(np.int32),
+            posteriors[words, topics].astype(np.float32),
+            posteriors.shape[1],
+        )
+
+    @property
+    def width(self) -> int:
+        return int(self.slot_count * self.table.shape[1])
