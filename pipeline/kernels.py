@@ -23,6 +23,11 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], compiled)
 
 
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """A piece of a kernel's inner loop, where a call that passes arrays would cost too much."""
+    return cast(Callable[P, R], numba.njit(inline="always")(function))
+
+
 def in_threads(function: Callable[[Any], R], items: Iterable[Any], threads: int) -> list[R]:
     """Map over items with plain threads: Numba's own pool can abort under Dask's."""
     if threads == 1:

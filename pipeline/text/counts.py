@@ -86,9 +86,7 @@ def count_words(blocks: "Bag", settings: Settings) -> Vocabulary:
 
 def choose_vocabulary(total: Counts, settings: Settings) -> Vocabulary:
     if not total.tokens:
-        raise DataError(
-            f"none of the {total.documents:,} texts holds a word: check the text column"
-        )
+        raise DataError(f"none of the {total.documents:,} texts has a word: check the text column")
     kept = total.most_frequent(settings.max_vocabulary, settings.min_count)
     if not len(kept.keys):  # a corpus of a few lines repeats no word often enough
         kept = total.most_frequent(min(settings.max_vocabulary, _SMALL_VOCABULARY))

@@ -28,6 +28,8 @@ class _Replacements(dict[int, str]):
             return " "
         if category == "Cf" or _VARIATION_SELECTOR.match(character):
             return ""  # joiners and soft hyphens sit inside words
+        if character == "İ":
+            return "i"  # casefold would leave its dot as a mark of its own
         if category[0] in "LM":
             return f" {character} " if _SYLLABIC.match(character) else character.casefold()
         if self.letters_only or character.isascii():

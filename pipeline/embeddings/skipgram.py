@@ -1,0 +1,199 @@
+"""Skip-gram with negative sampling, on lock-free threads.
+
+word2vec draws negatives for every (word, context) pair. Here a word draws them once for its whole
+window, and each counts as many times as the window has pairs. The expected gradient is the same,
+and a step costs window + negatives dot products in place of window * negatives.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from corpusvec.pipeline.embeddings.training import Training, epoch_count, run_epochs
+from corpusvec.pipeline.kernels import in_threads, inlined, kernel
+from corpusvec.pipeline.lanes import LANES, load, multiply_add, padded, spread, store, total
+from corpusvec.pipeline.ragged import Array, Ragged
+from corpusvec.pipeline.settings import Settings
+
+# Spherical vectors train at about the length that plain ones reach, so one learning rate suits both.
+SPHERE_RADIUS = 3.0
+_AT_ONCE = 4  # targets that share each load of the word's vector
+_FINAL_RATE = 1e-4
+
+
+class Sampling(NamedTuple):
+    """Which words, contexts and negatives a step sees."""
+
+    keep: Array  # a word's chance to survive subsampling
+    noise: Array  # shuffled words, in proportion to count ** 0.75
+    window: int
+    negatives: int
+
+    @staticmethod
+    def of(counts: Array, settings: Settings) -> "Sampling":
+        ratio = settings.subsample * counts.sum() / counts
+        keep = np.sqrt(ratio) + ratio if settings.subsample else np.ones(len(counts))
+        mass = np.cumsum(counts**0.75)
+        ends = np.round(mass / mass[-1] * max(2**19, 16 * len(counts))).astype(np.int64)
+        noise = np.repeat(np.arange(len(counts), dtype=np.int32), np.diff(ends, prepend=0))
+        np.random.default_rng(settings.seed).shuffle(noise)
+        return Sampling(keep.astype(np.float32), noise, settings.window, settings.negatives)
+
+
+def train_skipgram(
+    documents: Ragged,
+    counts: Array,
+    settings: Settings,
+    training: Training,
+    start: Array | None = None,
+) -> tuple[Array, Array]:
+    """Input and output embeddings, each (words, dimensions), from documents of word ids."""
+    words, dimensions = len(counts), settings.dimensions
+    if start is None:
+        start = np.random.default_rng(settings.seed).uniform(-1, 1, (words, dimensions))
+        start /= dimensions
+    threads = training.threads_for(settings)
+    inputs = padded(start)
+    # Each thread has a spare output row, which fills the last group of targets at zero weight.
+    outputs = padded(np.zeros((words + threads, dimensions), np.float32))
+    sampling = Sampling.of(counts, settings)
+    epochs = epoch_count(settings, len(documents.values))
+    rates = np.linspace(settings.learning_rate, _FINAL_RATE, epochs + 1)
+    radius = SPHERE_RADIUS if settings.spherical else 0.0
+
+    def train_epoch(epoch: int) -> None:
+        random = np.random.default_rng([settings.seed, epoch])
+        order = random.permutation(len(documents))
+        seeds = random.integers(1, 2**63, threads, np.uint64)
+
+        def train_share(thread: int) -> None:
+            share = documents.values, documents.offsets, order[thread::threads].copy()
+            schedule = rates[epoch], rates[epoch + 1]
+            _train(
+                inputs, outputs, words + thread, *share, sampling, schedule, radius, seeds[thread]
+            )
+
+        in_threads(train_share, range(threads), threads)
+
+    state = {"inputs": inputs, "outputs": outputs[:words]}
+    run_epochs(state, epochs, train_epoch, training, f"skip-gram of {words} words")
+    if settings.spherical:
+        inputs /= np.linalg.norm(inputs, axis=1, keepdims=True)
+        outputs *= radius
+    return inputs[:, :dimensions].copy(), outputs[:words, :dimensions].copy()
+
+
+@kernel
+def _advance(state: np.uint64) -> tuple[np.uint64, int]:
+    """The next state of a linear congruential generator, and 24 random bits."""
+    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return state, int(np.int64(state >> np.uint64(40)))
+
+
+@kernel
+def _train(
+    inputs: Array,
+    outputs: Array,
+    spare: int,
+    ids: Array,
+    offsets: Array,
+    order: Array,
+    sampling: Sampling,
+    schedule: tuple[float, float],
+    radius: float,
+    state: np.uint64,
+) -> None:
+    keep, noise, window, negatives = sampling
+    lengths = offsets[order + 1] - offsets[order]
+    kept = np.empty(lengths.max() if len(order) else 0, np.int32)
+    targets = np.empty(2 * window + negatives + _AT_ONCE, np.int64)
+    steps = np.empty(len(targets), np.float32)
+    change = np.zeros((1, inputs.shape[1]), np.float32)
+    rate, decay = schedule[0], (schedule[0] - schedule[1]) / max(lengths.sum(), 1)
+    for document in order:
+        length = 0
+        for position in range(offsets[document], offsets[document + 1]):
+            state, bits = _advance(state)
+            kept[length] = ids[position]
+            length += bits < keep[ids[position]] * 2**24
+        state, bits = _advance(state)
+        cursor = bits % len(noise)
+        for centre in range(length if length > 1 else 0):
+            state, bits = _advance(state)
+            reach = 1 + (bits * window >> 24)
+            contexts = 0
+            for position in range(max(centre - reach, 0), min(centre + reach + 1, length)):
+                targets[contexts] = kept[position]
+                contexts += position != centre
+            used = contexts + negatives
+            for target in range(contexts, used):
+                cursor = cursor + 1 if cursor + 1 < len(noise) else 0
+                targets[target] = noise[cursor]
+            for target in range(used, used + _AT_ONCE):
+                targets[target] = spare
+            _score(inputs, kept[centre], outputs, targets, used, steps)
+            for target in range(used + _AT_ONCE):
+                chance = _sigmoid(steps[target])
+                pull = (
+                    np.float32(1) - chance if target < contexts else -chance * np.float32(contexts)
+                )
+                steps[target] = np.float32(rate) * pull if target < used else np.float32(0)
+            _update(inputs, kept[centre], outputs, targets, used, steps, change)
+            if radius:
+                _rescale(inputs, kept[centre], radius)
+        rate -= decay * (offsets[document + 1] - offsets[document])
+
+
+@kernel
+def _sigmoid(score: np.float32) -> np.float32:
+    """Within 0.003 of the logistic function; unlike `exp`, it vectorizes."""
+    power = np.float32(1) - min(max(score, np.float32(-12)), np.float32(12)) * np.float32(1 / 256)
+    for _ in range(8):
+        power *= power
+    return np.float32(1) / (np.float32(1) + power)
+
+
+@inlined
+def _score(inputs: Array, word: int, outputs: Array, targets: Array, used: int, out: Array) -> None:
+    for first in range(0, used, _AT_ONCE):
+        a, b, c, d = targets[first], targets[first + 1], targets[first + 2], targets[first + 3]
+        sum_a = sum_b = sum_c = sum_d = spread(0)
+        for column in range(0, inputs.shape[1], LANES):
+            vector = load(inputs, word, column)
+            sum_a = multiply_add(vector, load(outputs, a, column), sum_a)
+            sum_b = multiply_add(vector, load(outputs, b, column), sum_b)
+            sum_c = multiply_add(vector, load(outputs, c, column), sum_c)
+            sum_d = multiply_add(vector, load(outputs, d, column), sum_d)
+        out[first], out[first + 1] = total(sum_a), total(sum_b)
+        out[first + 2], out[first + 3] = total(sum_c), total(sum_d)
+
+
+@inlined
+def _update(
+    inputs: Array, word: int, outputs: Array, targets: Array, used: int, steps: Array, change: Array
+) -> None:
+    """Move each target along the word's vector, then the word along theirs."""
+    for first in range(0, used, _AT_ONCE):
+        rows = targets[first], targets[first + 1], targets[first + 2], targets[first + 3]
+        sizes = steps[first], steps[first + 1], steps[first + 2], steps[first + 3]
+        for column in range(0, inputs.shape[1], LANES):
+            vector, gathered = load(inputs, word, column), load(change, 0, column)
+            for member in range(_AT_ONCE):
+                target, size = load(outputs, rows[member], column), spread(sizes[member])
+                gathered = multiply_add(size, target, gathered)
+                store(outputs, rows[member], column, multiply_add(size, vector, target))
+            store(change, 0, column, gathered)
+    for column in range(0, inputs.shape[1], LANES):
+        moved = multiply_add(spread(1), load(change, 0, column), load(inputs, word, column))
+        store(inputs, word, column, moved)
+        store(change, 0, column, spread(0))
+
+
+@inlined
+def _rescale(inputs: Array, word: int, radius: float) -> None:
+    squares = spread(0)
+    for column in range(0, inputs.shape[1], LANES):
+        squares = multiply_add(load(inputs, word, column), load(inputs, word, column), squares)
+    scale = spread(radius / np.sqrt(total(squares)))
+    for column in range(0, inputs.shape[1], LANES):
+        store(inputs, word, column, multiply_add(scale, load(inputs, word, column), spread(0)))

@@ -1,0 +1,105 @@
+"""Eight float32 lanes as one Numba value.
+
+Left alone, Numba guards each short loop with alias checks and a scalar tail, which cost more
+than the arithmetic on a word vector. Rows must be padded to a multiple of `LANES`, and nothing
+here checks bounds. LLVM maps the lanes to whatever vector unit the processor has.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from corpusvec.pipeline.ragged import Array
+
+LANES = 8
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INT = ir.IntType(32)
+
+
+class _LanesType(types.Type):
+    pass
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS)
+
+
+_lanes = _LanesType("float32x8")
+
+
+def padded(rows: Array) -> Array:
+    """A float32 copy, widened with zeros to whole lanes, that starts on a cache line."""
+    shape = len(rows), -(-rows.shape[1] // LANES) * LANES
+    memory = np.zeros(shape[0] * shape[1] + 16, np.float32)
+    first = -memory.ctypes.data % 64 // memory.itemsize
+    copy = memory[first : first + shape[0] * shape[1]].reshape(shape)
+    copy[:, : rows.shape[1]] = rows
+    return copy
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
+    """Of `matrix[row, column]`, the first three arguments."""
+    matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
+    pointer = cgutils.get_item_pointer(context, builder, signature.args[0], matrix, arguments[1:3])
+    return builder.bitcast(pointer, pointee.as_pointer())
+
+
+def _shuffle(builder: Any, value: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(_INT, LANES), order))
+
+
+@intrinsic
+def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, _FLOATS)
+        return builder.load(address, align=4, typ=_FLOATS)
+
+    return _lanes(matrix, types.intp, types.intp), emit
+
+
+@intrinsic
+def store(typing: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[3], _address(context, builder, signature, arguments, _FLOATS), 4)
+
+    return types.void(matrix, types.intp, types.intp, _lanes), emit
+
+
+@intrinsic
+def spread(typing: Any, value: Any) -> Any:
+    """One number in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(ir.Constant(_FLOATS, None), arguments[0], _INT(0))
+        return _shuffle(builder, first, [0] * LANES)
+
+    return _lanes(types.float32), emit
+
+
+@intrinsic
+def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        product = builder.fmul(*arguments[:2], flags=["contract"])
+        return builder.fadd(product, arguments[2], flags=["contract"])
+
+    return _lanes(_lanes, _lanes, _lanes), emit
+
+
+@intrinsic
+def total(typing: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = arguments[0]
+        for distance in (4, 2, 1):
+            partners = _shuffle(builder, sums, [lane ^ distance for lane in range(LANES)])
+            sums = builder.fadd(sums, partners)
+        return builder.extract_element(sums, _INT(0))
+
+    return types.float32(_lanes), emit
