@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 HOST = "127.0.0.1"
 CONFIG = {
     "distributed.comm.require-encryption": False,
+    "distributed.comm.tls.ca-file": None,  # the configured identity is for other clusters
     "distributed.scheduler.http.routes": [],
     "distributed.scheduler.worker-ttl": None,  # the launcher notices deaths; a long task is not one
     "distributed.worker.http.routes": [],
