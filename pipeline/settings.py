@@ -54,6 +54,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     ] = None
     spherical: Annotated[bool, _about("train word vectors on the unit sphere")] = False
     multi_sense: Annotated[bool, _about("split polysemous words into senses")] = False
+    sense_words: Annotated[Count, _about("most words that are split into senses")] = 1000
+    max_senses: Annotated[Count, _about("most senses of one word")] = 5
     word_vectors: Annotated[
         str | None, _about("word2vec, GloVe or KeyedVectors file to start from")
     ] = None
@@ -73,6 +75,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     moderation: Annotated[
         float, Meta(ge=0, le=100), _about("gamma: zero posteriors under this % of mid-range")
     ] = 7.0
+    min_posterior: Annotated[Share, _about("zero a word's posteriors under this value")] = 0.0
+    vmf_fit: Annotated[Literal["kmeans", "em"], _about("how vMF components are fitted")] = "kmeans"
 
     # Document vectors
     idf: Annotated[bool, _about("weigh words by inverse document frequency")] = True
@@ -100,7 +104,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
 
 _SCDV = {"point_weights": "none", "moderation": 0.0, "pooling": "mean", "sparsity": 0.04}
-_SCDV_MS = _SCDV | {"multi_sense": True, "sparsity": 0.0}
+_SCDV_MS = _SCDV | {"multi_sense": True, "min_posterior": 0.3, "sparsity": 0.0}
 _POOLED = {"dimensions": 50, "point_weights": "none", "moderation": 0.0}
 
 # What makes each method itself, whatever the preset.
