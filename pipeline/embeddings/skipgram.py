@@ -15,8 +15,11 @@ from corpusvec.pipeline.lanes import LANES, load, multiply_add, padded, spread, 
 from corpusvec.pipeline.ragged import Array, Ragged
 from corpusvec.pipeline.settings import Settings
 
-# Spherical vectors train at about the length that plain ones reach, so one learning rate suits both.
+# Spherical vectors train at about the length that plain ones reach, so one rate suits both.
 SPHERE_RADIUS = 3.0
+# A word repeated many times in a row piles up steps. These two bounds keep that from diverging.
+_LONGEST_VECTOR = 8.0
+_LARGEST_STEP = 0.2
 _AT_ONCE = 4  # targets that share each load of the word's vector
 _FINAL_RATE = 1e-4
 
@@ -59,7 +62,7 @@ def train_skipgram(
     sampling = Sampling.of(counts, settings)
     epochs = epoch_count(settings, len(documents.values))
     rates = np.linspace(settings.learning_rate, _FINAL_RATE, epochs + 1)
-    radius = SPHERE_RADIUS if settings.spherical else 0.0
+    bounds = (SPHERE_RADIUS, SPHERE_RADIUS) if settings.spherical else (0.0, _LONGEST_VECTOR)
 
     def train_epoch(epoch: int) -> None:
         random = np.random.default_rng([settings.seed, epoch])
@@ -68,9 +71,9 @@ def train_skipgram(
 
         def train_share(thread: int) -> None:
             share = documents.values, documents.offsets, order[thread::threads].copy()
-            schedule = rates[epoch], rates[epoch + 1]
+            schedule = rates[epoch], rates[epoch + 1], _LARGEST_STEP
             _train(
-                inputs, outputs, words + thread, *share, sampling, schedule, radius, seeds[thread]
+                inputs, outputs, words + thread, *share, sampling, schedule, bounds, seeds[thread]
             )
 
         in_threads(train_share, range(threads), threads)
@@ -79,7 +82,7 @@ def train_skipgram(
     run_epochs(state, epochs, train_epoch, training, f"skip-gram of {words} words")
     if settings.spherical:
         inputs /= np.linalg.norm(inputs, axis=1, keepdims=True)
-        outputs *= radius
+        outputs *= SPHERE_RADIUS
     return inputs[:, :dimensions].copy(), outputs[:words, :dimensions].copy()
 
 
@@ -99,15 +102,15 @@ def _train(
     offsets: Array,
     order: Array,
     sampling: Sampling,
-    schedule: tuple[float, float],
-    radius: float,
+    schedule: tuple[float, float, float],
+    bounds: tuple[float, float],
     state: np.uint64,
 ) -> None:
     keep, noise, window, negatives = sampling
     lengths = offsets[order + 1] - offsets[order]
     kept = np.empty(lengths.max() if len(order) else 0, np.int32)
-    targets = np.empty(2 * window + negatives + _AT_ONCE, np.int64)
-    steps = np.empty(len(targets), np.float32)
+    targets = np.empty(2 * window + negatives + LANES, np.int64)
+    steps = np.zeros(len(targets), np.float32)
     change = np.zeros((1, inputs.shape[1]), np.float32)
     rate, decay = schedule[0], (schedule[0] - schedule[1]) / max(lengths.sum(), 1)
     for document in order:
@@ -132,15 +135,9 @@ def _train(
             for target in range(used, used + _AT_ONCE):
                 targets[target] = spare
             _score(inputs, kept[centre], outputs, targets, used, steps)
-            for target in range(used + _AT_ONCE):
-                chance = _sigmoid(steps[target])
-                pull = (
-                    np.float32(1) - chance if target < contexts else -chance * np.float32(contexts)
-                )
-                steps[target] = np.float32(rate) * pull if target < used else np.float32(0)
+            _size_steps(steps, contexts, used, np.float32(rate), np.float32(schedule[2]))
             _update(inputs, kept[centre], outputs, targets, used, steps, change)
-            if radius:
-                _rescale(inputs, kept[centre], radius)
+            _bound_length(inputs, kept[centre], bounds)
         rate -= decay * (offsets[document + 1] - offsets[document])
 
 
@@ -151,6 +148,18 @@ def _sigmoid(score: np.float32) -> np.float32:
     for _ in range(8):
         power *= power
     return np.float32(1) / (np.float32(1) + power)
+
+
+@inlined
+def _size_steps(
+    steps: Array, contexts: int, used: int, rate: np.float32, largest: np.float32
+) -> None:
+    """Turn scores into step sizes: contexts come first, then negatives, then spares."""
+    weight = rate * np.float32(contexts)
+    for target in range(-(-used // LANES) * LANES):
+        chance = _sigmoid(steps[target])
+        step = rate - rate * chance if target < contexts else -min(weight * chance, largest)
+        steps[target] = step if target < used else np.float32(0)
 
 
 @inlined
@@ -190,10 +199,12 @@ def _update(
 
 
 @inlined
-def _rescale(inputs: Array, word: int, radius: float) -> None:
+def _bound_length(inputs: Array, word: int, bounds: tuple[float, float]) -> None:
     squares = spread(0)
     for column in range(0, inputs.shape[1], LANES):
         squares = multiply_add(load(inputs, word, column), load(inputs, word, column), squares)
-    scale = spread(radius / np.sqrt(total(squares)))
-    for column in range(0, inputs.shape[1], LANES):
-        store(inputs, word, column, multiply_add(scale, load(inputs, word, column), spread(0)))
+    length = np.sqrt(total(squares))
+    if length > bounds[1] or 0 < length < bounds[0]:
+        scale = spread(min(max(length, bounds[0]), bounds[1]) / length)
+        for column in range(0, inputs.shape[1], LANES):
+            store(inputs, word, column, multiply_add(scale, load(inputs, word, column), spread(0)))

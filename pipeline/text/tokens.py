@@ -78,3 +78,13 @@ def _count_terms(ids: Array, offsets: Array, terms: int) -> tuple[Array, Array, 
             counts[last_entry[term]] += 1
         starts[row + 1] = filled
     return distinct[:filled], starts, counts[:filled]
+
+
+@kernel
+def log_counts(counts: Array) -> Array:
+    """1 + ln(count): a word's tenth mention says less than its first."""
+    damped = np.ones(len(counts), np.float32)
+    for term in range(len(counts)):
+        if counts[term] > 1:
+            damped[term] += np.log(counts[term])
+    return damped

@@ -1,0 +1,45 @@
+"""Dask graphs over models and blocks, on whichever scheduler is current."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import dask
+from dask.delayed import Delayed, delayed
+
+# Weights ride in the graph, so that a lost worker's copy can be sent again.
+_GRAPH_MAY_BE_LARGE = {"distributed.admin.large-graph-warning-threshold": "1GB"}
+_TREE_WIDTH = 4
+
+
+def constant(value: Any) -> Delayed:
+    """One node for a value that many tasks read; Dask neither hashes it nor looks inside."""
+    if isinstance(value, Delayed):
+        return value
+    node: Delayed = delayed(value, traverse=False, pure=False)
+    return node
+
+
+def task(function: Callable[..., Any], *arguments: Any, **plain: Any) -> Delayed:
+    """`function(*arguments, **plain)`, where only `arguments` may be or list other tasks."""
+    bound = partial(function, **plain) if plain else function
+    node: Delayed = delayed(bound, pure=False)(*arguments)
+    return node
+
+
+def reduce_tree(merge: Callable[[list[Any]], Any], nodes: Sequence[Delayed]) -> Delayed:
+    while len(nodes) > 1:
+        starts = range(0, len(nodes), _TREE_WIDTH)
+        nodes = [task(merge, list(nodes[start : start + _TREE_WIDTH])) for start in starts]
+    return nodes[0]
+
+
+def compute(nodes: Sequence[Delayed]) -> list[Any]:
+    with dask.config.set(_GRAPH_MAY_BE_LARGE):
+        return list(dask.compute(*nodes, optimize_graph=False))
+
+
+def persist(nodes: Sequence[Delayed]) -> list[Delayed]:
+    """Start the tasks, and keep their results on the workers."""
+    with dask.config.set(_GRAPH_MAY_BE_LARGE):
+        return list(dask.persist(*nodes, optimize_graph=False))

@@ -1,0 +1,86 @@
+"""The frozen model that turns text into document vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from corpusvec.pipeline.ragged import Array, Ragged
+from corpusvec.pipeline.settings import Settings
+from corpusvec.pipeline.text.tokenizer import Tokenizer
+from corpusvec.pipeline.text.tokens import TokenBlock
+from corpusvec.pipeline.text.vocabulary import Vocabulary
+from corpusvec.pipeline.vectors.composer import finish, pool, word_weights
+from corpusvec.pipeline.vectors.word_model import WordModel
+
+_TEXTS_AT_ONCE = 2048  # few enough that a batch's tokens stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class VectorModel:
+    settings: Settings
+    tokenizer: Tokenizer
+    vocabulary: Vocabulary
+    words: WordModel
+    component: Array  # removed from every vector; empty when that step is off
+    threshold: float  # entries smaller than this become zero
+
+    @property
+    def width(self) -> int:
+        return self.words.topics.width
+
+    def steps(self) -> dict[str, bool]:
+        """Which of the papers' optional steps this model runs."""
+        settings = self.settings
+        return {
+            "unit word vectors": settings.unit_words,
+            "point weights": settings.point_weights != "none",
+            "moderation": settings.moderation > 0,
+            "idf": settings.idf and settings.pooling != "product",
+            "SIF mean": settings.pooling == "sif",
+            "component removal": settings.remove_component,
+            "unit length": settings.unit_length,
+            "sparsity threshold": settings.sparsity > 0,
+        }
+
+    def transform(self, texts: Sequence[str]) -> Array:
+        vectors = np.empty((len(texts), self.width), self.settings.dtype)
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            batch = slice(start, start + _TEXTS_AT_ONCE)
+            vectors[batch] = self.compose(self.tokenizer(texts[batch]))
+        return vectors
+
+    def compose(self, block: TokenBlock) -> Array:
+        """(documents, width). A document with no known word gets zeros."""
+        vectors = self.pool(self.vocabulary.encode(block))
+        finish(vectors, self.component, self.settings.unit_length, self.threshold)
+        return vectors.astype(self.settings.dtype, copy=False)
+
+    def pool(self, documents: Ragged) -> Array:
+        """Vectors of documents given as vocabulary ids, before the finishing steps."""
+        return pool(
+            self._tagged(documents), self.words.topics, self._weights, self.settings.pooling
+        )
+
+    def known_tokens(self, block: TokenBlock) -> Array:
+        return self.vocabulary.encode(block).lengths
+
+    def topic_mass(self, block: TokenBlock) -> Array:
+        """How many of the block's tokens fall in each topic."""
+        topics = self.words.topics
+        terms = self._tagged(self.vocabulary.encode(block)).values
+        counts = np.bincount(terms, minlength=len(topics.slots))
+        mass = counts[topics.slots.row_numbers()] * topics.weights
+        if topics.slot_count > 1:
+            return np.bincount(topics.slots.values, mass, topics.slot_count)
+        strongest = topics.table.argmax(axis=1)[topics.rows]  # one slot: its columns are the topics
+        return np.bincount(strongest, mass, topics.table.shape[1])
+
+    def _tagged(self, documents: Ragged) -> Ragged:
+        return self.words.senses.tag(documents) if self.words.senses else documents
+
+    @cached_property
+    def _weights(self) -> Array:
+        weights = word_weights(self.vocabulary, self.settings)
+        return weights[self.words.senses.word_of] if self.words.senses else weights
