@@ -62,6 +62,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     freeze_word_vectors: Annotated[bool, _about("use those word vectors untrained")] = False
     add_context_vectors: Annotated[bool, _about("sum input and output embeddings, centred")] = True
     unit_words: Annotated[bool, _about("scale word vectors to unit length")] = True
+    components: Annotated[
+        Count | None, _about("Gaussians in a WCDV word; unset, one for each topic, unaligned")
+    ] = None
+    variance: Annotated[Positive, _about("initial variance of those Gaussians")] = 0.05
 
     # Topics
     topics: Annotated[
@@ -76,6 +80,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         float, Meta(ge=0, le=100), _about("gamma: zero posteriors under this % of mid-range")
     ] = 7.0
     min_posterior: Annotated[Share, _about("zero a word's posteriors under this value")] = 0.0
+    temperature: Annotated[Positive, _about("above 1, softens a word's posteriors")] = 1.0
     vmf_fit: Annotated[Literal["kmeans", "em"], _about("how vMF components are fitted")] = "kmeans"
 
     # Document vectors
@@ -110,7 +115,12 @@ _POOLED = {"dimensions": 50, "point_weights": "none", "moderation": 0.0}
 # What makes each method itself, whatever the preset.
 _METHODS: dict[Method, dict[str, Any]] = {
     "wsdv": {},
-    "wcdv": {"dimensions": 50, "window": 5, "negatives": 1, "covariance": "spherical"},
+    "wcdv": {
+        "dimensions": 50,
+        "window": 5,
+        "covariance": "spherical",
+        "point_weights": "precision",
+    },
     "scdv": _SCDV,
     "scdv-ms": _SCDV_MS,
     "gaussian-sc": _POOLED | {"topics": 200, "covariance": "diagonal"},

@@ -84,7 +84,7 @@ def _split(contexts: Array, most: int, rng: np.random.Generator) -> tuple[Array,
 
     Starts from `most` clusters, and merges those that are alike or small.
     """
-    members = one_hot(kmeans(contexts, most, rng, on_sphere=True, iterations=8), most)
+    members = one_hot(kmeans(contexts, most, rng, iterations=8, on_sphere=True), most)
     sums, sizes = members @ contexts, members.sum(axis=1)
     smallest = max(_FEWEST_OCCURRENCES, _SMALLEST_SHARE * len(contexts))
     while len(sums) > 1:

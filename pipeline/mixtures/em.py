@@ -18,6 +18,9 @@ class Family(Protocol):
     def refit(self, shares: Array) -> Array:
         """Fit each component to its (K, n) shares of the points; return (K, n) log densities."""
 
+    def remainder(self) -> Array | float:
+        """What `refit` left out of each point's log densities: alike for all K, zero on average."""
+
 
 @dataclass(frozen=True)
 class Mixture:
@@ -68,4 +71,4 @@ def run_em(
         likelihoods.append(float(np.mean(evidence * repeats, dtype=np.float64)))
         if len(likelihoods) > 1 and abs(likelihoods[-1] - likelihoods[-2]) < tolerance:
             break
-    return Mixture(log_densities, posteriors, likelihoods)
+    return Mixture(log_densities + family.remainder(), posteriors, likelihoods)

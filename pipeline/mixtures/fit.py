@@ -1,14 +1,17 @@
 """Word vectors to topics: choose the mixture that the settings name, fit it and moderate it."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from corpusvec.pipeline.errors import DataError
 from corpusvec.pipeline.mixtures.em import Mixture, one_hot, run_em
 from corpusvec.pipeline.mixtures.gaussian import Gaussians
-from corpusvec.pipeline.mixtures.kmeans import kmeans
+from corpusvec.pipeline.mixtures.kmeans import kmeans, unit_rows
 from corpusvec.pipeline.ragged import Array
 from corpusvec.pipeline.settings import Settings
 
 _BASE_WEIGHT = 0.01
+_START_ROUNDS = 20
 _NEGLIGIBLE_POSTERIOR = 1e-6  # keeping these would make every token cost K·d operations
 
 
@@ -17,26 +20,43 @@ def point_weights(frequencies: Array) -> Array:
     return frequencies + _BASE_WEIGHT
 
 
-def fit_mixture(points: Array, frequencies: Array, settings: Settings) -> Mixture:
-    """A mixture of `settings.topics` components over (n, d) points."""
-    assert settings.topics is not None
-    weights = point_weights(frequencies)
+def fit_mixture(points: Array, weights: Array, settings: Settings, threads: int = 1) -> Mixture:
+    """A mixture of `settings.topics` components over (n, d) points with (n,) point weights."""
     repeats = weights if settings.point_weights == "repeat" else None
     precisions = weights if settings.point_weights == "precision" else None
-    rng = np.random.default_rng(settings.seed)
-    iterations = settings.mixture_iterations
-    if settings.method == "vmf-sc":
-        from corpusvec.pipeline.mixtures.vmf import VonMisesFishers
+    # NumPy and SciPy each bring a pool of BLAS threads, and the two would starve each other.
+    with threadpool_limits(1, "blas"):
+        if settings.method == "vmf-sc":
+            return _fit_vmf(unit_rows(points), repeats, settings)
+        start, iterations = _start(points, repeats, settings), settings.mixture_iterations
+        if settings.engine == "reference":
+            from corpusvec.pipeline.mixtures.on_pomegranate import fit_on_pomegranate
 
-        family = VonMisesFishers(points)
-        # Spherical k-means is the whole fit, bar the one M-step that finds each κ.
-        rounds, steps = (iterations, 1) if settings.vmf_fit == "kmeans" else (20, iterations)
-        labels = kmeans(
-            family.points, settings.topics, rng, weights=repeats, on_sphere=True, iterations=rounds
-        )
-        return run_em(family, one_hot(labels, settings.topics), steps, repeats)
-    start = one_hot(kmeans(points, settings.topics, rng, weights=repeats), settings.topics)
-    return run_em(Gaussians(points, settings.covariance, precisions), start, iterations, repeats)
+            return fit_on_pomegranate(points, start, settings, repeats)
+        family = Gaussians(points, settings.covariance, precisions, threads=threads)
+        return run_em(family, start, iterations, repeats)
+
+
+def _fit_vmf(points: Array, repeats: Array | None, settings: Settings) -> Mixture:
+    from corpusvec.pipeline.mixtures.vmf import VonMisesFishers
+
+    if settings.point_weights == "precision":
+        raise DataError("vMF components take point weights as repeat counts, or none")
+    # Spherical k-means needs one M-step more, to find each κ.
+    iterations = settings.mixture_iterations
+    rounds, steps = (iterations, 1) if settings.vmf_fit == "kmeans" else (_START_ROUNDS, iterations)
+    return run_em(
+        VonMisesFishers(points), _start(points, repeats, settings, rounds), steps, repeats
+    )
+
+
+def _start(
+    points: Array, repeats: Array | None, settings: Settings, rounds: int = _START_ROUNDS
+) -> Array:
+    assert settings.topics is not None
+    rng, on_sphere = np.random.default_rng(settings.seed), settings.method == "vmf-sc"
+    labels = kmeans(points, settings.topics, rng, rounds, weights=repeats, on_sphere=on_sphere)
+    return one_hot(labels, settings.topics)
 
 
 def moderate(posteriors: Array, settings: Settings) -> Array:

@@ -4,16 +4,17 @@ Points are (n, d) float32, shares and distances (K, n), means (K, d).
 """
 
 import numpy as np
-from scipy.linalg.blas import strmm
 from scipy.linalg.lapack import dtrtri
 
+from corpusvec.pipeline.kernels import in_threads
 from corpusvec.pipeline.mixtures.em import relative
 from corpusvec.pipeline.ragged import Array
 from corpusvec.pipeline.settings import Covariance
 
 _NEGLIGIBLE_SHARE = 1e-6
 _LARGEST_RIDGE_MASS = 10_000  # past this, the ridge would sink into float32 rounding
-_CACHED_ROWS = 2048
+_CACHED_ROWS = 1024
+_BAND = 72
 
 
 class Gaussians:
@@ -29,6 +30,7 @@ class Gaussians:
         covariance: Covariance,
         precisions: Array | None = None,
         regularisation: float = 1.0,
+        threads: int = 1,
     ) -> None:
         # Centring keeps the expanded squares below from cancelling in float32.
         self.points = np.asarray(points - points.mean(axis=0, dtype=np.float64), np.float32)
@@ -37,7 +39,9 @@ class Gaussians:
         self.squares = np.square(self.points) if covariance in ("diagonal", "spherical") else None
         variance = float(np.einsum("nd,nd->n", self.points, self.points).mean()) / points.shape[1]
         self.ridge = regularisation * max(variance, 1e-12)
+        self.threads = threads
         self._moment: Array | None = None
+        self._averaged: tuple[Array, float] | None = None
 
     def refit(self, shares: Array) -> Array:
         masses = np.maximum(shares.sum(axis=1, dtype=np.float64), 1e-10)
@@ -54,20 +58,31 @@ class Gaussians:
         distances *= -0.5
         return distances
 
+    def remainder(self) -> Array | float:
+        if self._averaged is None:
+            return 0.0
+        whitener, average = self._averaged
+        excess = _whitened_squares(self.points, np.zeros(1, np.float32), whitener) - average
+        return -0.5 * (excess if self.precisions is None else excess * self.precisions)
+
     def _ridges(self, masses: Array) -> Array:
         return np.asarray(self.ridge / np.clip(masses, 1, _LARGEST_RIDGE_MASS))
 
     def _full(
         self, pulls: Array, totals: Array, masses: Array, means: Array
     ) -> tuple[Array, Array]:
-        distances, log_determinants = np.empty_like(pulls), np.empty(len(means))
-        for k, (mean, ridge) in enumerate(zip(means, self._ridges(masses), strict=True)):
+        distances, ridges = np.empty_like(pulls), self._ridges(masses)
+
+        def fit(k: int) -> float:
             # A word sits in about one topic, so most points add nothing to this one's scatter.
             members = np.flatnonzero(pulls[k] > _NEGLIGIBLE_SHARE)
-            spread = _scatter(self.points[members] - mean.astype(np.float32), pulls[k, members])
-            whitener, log_determinants[k] = _whitener(spread / masses[k], ridge)
+            mean = means[k].astype(np.float32)
+            spread = _scatter(self.points[members] - mean, pulls[k, members])
+            whitener, log_determinant = _whitener(spread / masses[k], ridges[k])
             distances[k] = _whitened_squares(self.points, mean, whitener)
-        return distances, log_determinants
+            return log_determinant
+
+        return distances, np.array(in_threads(fit, range(len(means)), self.threads))
 
     def _tied(
         self, pulls: Array, totals: Array, masses: Array, means: Array
@@ -77,10 +92,12 @@ class Gaussians:
         mass = masses.sum(keepdims=True)
         spread = (self._moment - _scatter(means, totals)) / mass
         whitener, log_determinant = _whitener(spread, self._ridges(mass)[0])
+        # A point's own |Wx|² is the same for every component. Its average keeps the E-step linear.
+        average = float(np.vdot(whitener @ self._moment, whitener) / totals.sum())
+        self._averaged = whitener, average
         centres = means @ whitener.T
         distances = (-2 * centres @ whitener).astype(np.float32) @ self.points.T
-        distances += np.square(centres).sum(axis=1, keepdims=True).astype(np.float32)
-        distances += _whitened_squares(self.points, np.zeros(len(whitener)), whitener)
+        distances += (np.square(centres).sum(axis=1, keepdims=True) + average).astype(np.float32)
         return distances, np.full(len(means), log_determinant)
 
     def _axis_aligned(
@@ -110,11 +127,15 @@ def _whitener(spread: Array, ridge: float) -> tuple[Array, float]:
 
 
 def _whitened_squares(points: Array, mean: Array, whitener: Array) -> Array:
-    """|W (x - mean)|² for each point. A triangular product is half the work of a full one."""
-    whitener, mean = np.asfortranarray(whitener, np.float32), mean.astype(np.float32)
-    squares = np.empty(len(points), np.float32)
-    for start in range(0, len(points), _CACHED_ROWS):
-        rows = slice(start, start + _CACHED_ROWS)
-        whitened = strmm(1.0, whitener, (points[rows] - mean).T, lower=1, overwrite_b=1).T
-        squares[rows] = np.vecdot(whitened, whitened)
+    """|W (x - mean)|² for each point, in bands of W that skip most of its zeros."""
+    bands = [
+        np.ascontiguousarray(whitener[first : first + _BAND, : first + _BAND].T, np.float32)
+        for first in range(0, len(whitener), _BAND)
+    ]
+    squares = np.zeros(len(points), np.float32)
+    for first in range(0, len(points), _CACHED_ROWS):
+        offsets = points[first : first + _CACHED_ROWS] - mean
+        for band in bands:
+            whitened = offsets[:, : len(band)] @ band
+            squares[first : first + _CACHED_ROWS] += np.einsum("nd,nd->n", whitened, whitened)
     return squares

@@ -18,10 +18,10 @@ def kmeans(
     points: Array,
     clusters: int,
     rng: np.random.Generator,
+    iterations: int,
     *,
     weights: Array | None = None,
     on_sphere: bool = False,
-    iterations: int = 20,
 ) -> Array:
     """The cluster of each of (n, d) points. With too few distinct points, some stay empty."""
     weights = np.ones(len(points), np.float32) if weights is None else weights.astype(np.float32)

@@ -13,7 +13,7 @@ class VonMisesFishers:
     """Each component counts `regularisation` extra points of no direction, which bounds κ."""
 
     def __init__(self, points: Array, regularisation: float = 1.0) -> None:
-        self.points = unit_rows(points)
+        self.points = points
         self.regularisation = regularisation
 
     def refit(self, shares: Array) -> Array:
@@ -21,6 +21,9 @@ class VonMisesFishers:
         masses = shares.sum(axis=1, dtype=np.float64) + self.regularisation
         kappas = concentration(np.linalg.norm(sums, axis=1) / masses, self.points.shape[1])
         return log_density(self.points, unit_rows(sums), kappas)
+
+    def remainder(self) -> float:
+        return 0.0
 
 
 def log_density(points: Array, directions: Array, kappas: Array) -> Array:

@@ -1,12 +1,11 @@
 """Each method as a way to fill one table of word-topic vectors. The composer does the rest."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from corpusvec.pipeline.embeddings.senses import Senses
 from corpusvec.pipeline.embeddings.training import Training
 from corpusvec.pipeline.embeddings.words import embed_words, given_vectors, learn_senses
-from corpusvec.pipeline.mixtures.fit import fit_mixture, moderate
+from corpusvec.pipeline.mixtures.fit import fit_mixture, moderate, point_weights
 from corpusvec.pipeline.ragged import Array, Ragged
 from corpusvec.pipeline.settings import Settings
 from corpusvec.pipeline.text.vocabulary import Vocabulary
@@ -26,16 +25,20 @@ def learn_words(
         counts = _share_counts(documents, senses, counts)
         given = None if given is None else given[senses.word_of]
     vectors = embed_words(documents, counts, settings, training, given)
-    with threadpool_limits(training.threads_for(settings), "blas"):
-        return group_words(vectors, counts / vocabulary.tokens, settings, senses)
+    threads = training.threads_for(settings)
+    return group_words(vectors, counts / vocabulary.tokens, settings, senses, threads)
 
 
 def group_words(
-    vectors: Array, frequencies: Array, settings: Settings, senses: Senses | None = None
+    vectors: Array,
+    frequencies: Array,
+    settings: Settings,
+    senses: Senses | None = None,
+    threads: int = 1,
 ) -> WordModel:
     """Fit the method's mixture to word vectors. A zero vector belongs to no topic."""
     present = vectors.any(axis=1)
-    mixture = fit_mixture(vectors[present], frequencies[present], settings)
+    mixture = fit_mixture(vectors[present], point_weights(frequencies[present]), settings, threads)
 
     def by_word(columns: Array) -> Array:
         rows = np.zeros((len(vectors), len(columns)), np.float32)
