@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Senses:
     centres: Array  # unit rows; word w owns offsets[w]:offsets[w + 1], none unless it is split
     offsets: Array
     window: int
+    shares: Array  # of its word's occurrences, for every sense
 
     @cached_property
     def firsts(self) -> Array:
@@ -44,6 +46,12 @@ class Senses:
         return Ragged(tags, documents.offsets)
 
 
+class _Split(NamedTuple):
+    centres: Array
+    shares: Array
+    polysemy: float
+
+
 def find_senses(documents: Ragged, vectors: Array, idf: Array, settings: Settings) -> Senses:
     """Split the frequent words whose contexts fall most clearly into distinct groups."""
     contexts = unit_rows(vectors) * idf.astype(np.float32)[:, None]
@@ -52,19 +60,20 @@ def find_senses(documents: Ragged, vectors: Array, idf: Array, settings: Setting
     frequent = (-counts).argsort(kind="stable")[: _CANDIDATES_PER_SPLIT * settings.sense_words]
     candidates = frequent[counts[frequent] >= 2 * _FEWEST_OCCURRENCES]
     rng = np.random.default_rng(settings.seed)
-    splits: dict[int, tuple[float, Array]] = {}
+    splits: dict[int, _Split] = {}
     for word, places in _sample_occurrences(documents.values, candidates, counts, rng).items():
         around = _contexts_at(
             places, documents.values, documents.offsets, contexts, settings.window
         )
-        centres, score = _split(unit_rows(around), settings.max_senses, rng)
-        if len(centres) > 1:
-            splits[word] = score, centres
-    chosen = sorted(sorted(splits, key=lambda word: -splits[word][0])[: settings.sense_words])
+        split = _split(unit_rows(around), settings.max_senses, rng)
+        if len(split.centres) > 1:
+            splits[word] = split
+    chosen = sorted(sorted(splits, key=lambda word: -splits[word].polysemy)[: settings.sense_words])
     lengths = np.zeros(len(vectors), np.int64)
-    lengths[chosen] = [len(splits[word][1]) for word in chosen]
-    centres = np.concatenate([contexts[:0], *(splits[word][1] for word in chosen)])
-    return Senses(contexts, centres, offsets_of(lengths), settings.window)
+    lengths[chosen] = [len(splits[word].centres) for word in chosen]
+    centres = np.concatenate([contexts[:0], *(splits[word].centres for word in chosen)])
+    shares = np.concatenate([splits[w].shares if n else [1.0] for w, n in enumerate(lengths)])
+    return Senses(contexts, centres, offsets_of(lengths), settings.window, shares)
 
 
 def _sample_occurrences(
@@ -79,11 +88,8 @@ def _sample_occurrences(
     return dict(zip(found.tolist(), np.split(places, starts)[1:], strict=True))
 
 
-def _split(contexts: Array, most: int, rng: np.random.Generator) -> tuple[Array, float]:
-    """Centres of a word's senses, the commonest first, and how polysemous it is.
-
-    Starts from `most` clusters, and merges those that are alike or small.
-    """
+def _split(contexts: Array, most: int, rng: np.random.Generator) -> _Split:
+    """A word's senses: start from `most` clusters, and merge those that are alike or small."""
     members = one_hot(kmeans(contexts, most, rng, iterations=8, on_sphere=True), most)
     sums, sizes = members @ contexts, members.sum(axis=1)
     smallest = max(_FEWEST_OCCURRENCES, _SMALLEST_SHARE * len(contexts))
@@ -100,7 +106,10 @@ def _split(contexts: Array, most: int, rng: np.random.Generator) -> tuple[Array,
     # A function word's contexts gain from splitting too, but they share no direction to begin with.
     together = float(np.linalg.norm(sums.sum(axis=0))) / len(contexts)
     apart = float(np.linalg.norm(sums, axis=1).sum()) / len(contexts)
-    return unit_rows(sums[(-sizes).argsort(kind="stable")]), (apart - together) * together
+    order = (-sizes).argsort(kind="stable")
+    return _Split(
+        unit_rows(sums[order]), sizes[order] / len(contexts), (apart - together) * together
+    )
 
 
 @kernel

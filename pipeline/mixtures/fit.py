@@ -4,7 +4,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from corpusvec.pipeline.errors import DataError
-from corpusvec.pipeline.mixtures.em import Mixture, one_hot, run_em
+from corpusvec.pipeline.mixtures.em import Family, Mixture, one_hot, run_em
 from corpusvec.pipeline.mixtures.gaussian import Gaussians
 from corpusvec.pipeline.mixtures.kmeans import kmeans, unit_rows
 from corpusvec.pipeline.ragged import Array
@@ -23,18 +23,24 @@ def point_weights(frequencies: Array) -> Array:
 def fit_mixture(points: Array, weights: Array, settings: Settings, threads: int = 1) -> Mixture:
     """A mixture of `settings.topics` components over (n, d) points with (n,) point weights."""
     repeats = weights if settings.point_weights == "repeat" else None
-    precisions = weights if settings.point_weights == "precision" else None
     # NumPy and SciPy each bring a pool of BLAS threads, and the two would starve each other.
     with threadpool_limits(1, "blas"):
         if settings.method == "vmf-sc":
             return _fit_vmf(unit_rows(points), repeats, settings)
-        start, iterations = _start(points, repeats, settings), settings.mixture_iterations
-        if settings.engine == "reference":
-            from corpusvec.pipeline.mixtures.on_pomegranate import fit_on_pomegranate
+        family = _gaussians(points, weights, settings, threads)
+        start = _start(points, repeats, settings)
+        return run_em(family, start, settings.mixture_iterations, repeats)
 
-            return fit_on_pomegranate(points, start, settings, repeats)
-        family = Gaussians(points, settings.covariance, precisions, threads=threads)
-        return run_em(family, start, iterations, repeats)
+
+def _gaussians(points: Array, weights: Array, settings: Settings, threads: int) -> Family:
+    precisions = weights if settings.point_weights == "precision" else None
+    if settings.engine == "native":
+        return Gaussians(points, settings.covariance, precisions, threads=threads)
+    if precisions is not None:
+        raise DataError("pomegranate takes point weights as repeat counts, or none")
+    from corpusvec.pipeline.mixtures.on_pomegranate import PomegranateGaussians
+
+    return PomegranateGaussians(points, settings.covariance)
 
 
 def _fit_vmf(points: Array, repeats: Array | None, settings: Settings) -> Mixture:
