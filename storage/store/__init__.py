@@ -1,0 +1,1 @@
+"""The versioned Zarr store. docs/store.md describes its format."""

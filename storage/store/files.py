@@ -1,0 +1,134 @@
+"""A folder on a disk or an object store, in which a file is either whole or absent."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from corpusvec.storage.corpus.files import public_url
+from corpusvec.storage.errors import DamagedStoreError, StorageError
+
+Url = str | os.PathLike[str]
+
+DRAFT = ".draft-"
+
+
+@dataclass(frozen=True, repr=False)
+class Files:
+    """Paths are relative to `url`, which is absolute so that workers can use it too."""
+
+    url: str
+
+    @classmethod
+    def at(cls, url: Url) -> Self:
+        url = os.fspath(url).removeprefix("file://")
+        return cls(url.rstrip("/") if "://" in url else os.path.abspath(os.path.expanduser(url)))
+
+    def __repr__(self) -> str:
+        return public_url(self.url)
+
+    @property
+    def is_local(self) -> bool:
+        return "://" not in self.url
+
+    def get(self, path: str) -> bytes | None:
+        with self._trying("read", path) as (fs, full), suppress(*_ABSENT):
+            return bytes(fs.cat_file(full))
+        return None
+
+    def read(self, path: str) -> bytes:
+        if (data := self.get(path)) is None:
+            raise self.damaged(path, "is missing")
+        return data
+
+    def damaged(self, path: str, how: str = "fails its checksum") -> DamagedStoreError:
+        return DamagedStoreError(f"{self}/{path} {how}")
+
+    def write(self, contents: Mapping[str, bytes], durable: bool = True) -> None:
+        """Replace these files, in order. Durable ones outlast a power cut once this returns."""
+        for path, data in contents.items():
+            with self._trying("write", path) as (fs, full):
+                if self.is_local:
+                    with _draft(Path(full), data, durable) as draft:
+                        draft.replace(full)
+                else:
+                    fs.pipe_file(full, data)
+        if durable:
+            self._sync_folders(contents)
+
+    def create(self, path: str, data: bytes) -> bool:
+        """Write a file only if it is absent. Of several rivals, exactly one gets True."""
+        with self._trying("write", path) as (fs, full):
+            try:
+                if self.is_local:
+                    with _draft(Path(full), data, durable=True) as draft:
+                        os.link(draft, full)
+                else:
+                    fs.pipe_file(full, data, mode="create")
+            except FileExistsError:
+                return self.get(path) == data  # a retried request meets its own first attempt
+        self._sync_folders([path])
+        return True
+
+    def names(self, folder: str = "") -> list[str]:
+        """What a folder holds directly, without half-written files."""
+        with self._trying("list", folder) as (fs, full), suppress(*_ABSENT):
+            names = (name.rstrip("/").rpartition("/")[2] for name in fs.ls(full, detail=False))
+            return sorted(name for name in names if not name.startswith(DRAFT))
+        return []
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        """Every file under a folder."""
+        with self._trying("list", folder) as (fs, full):
+            found = fs.find(full, detail=True)
+        return {folder + name[len(full) :]: info["size"] for name, info in found.items()}
+
+    def delete(self, paths: Iterable[str]) -> None:
+        """Remove files or whole folders, if they are there."""
+        for path in paths:
+            with self._trying("delete", path) as (fs, full), suppress(FileNotFoundError):
+                fs.rm(full, recursive=True)
+
+    def _sync_folders(self, paths: Iterable[str]) -> None:
+        if self.is_local and os.name == "posix":
+            for folder in {folder for path in paths for folder in Path(path).parents}:
+                with self._trying("write", str(folder)) as (_, full):
+                    descriptor = os.open(full, os.O_RDONLY)
+                    try:
+                        os.fsync(descriptor)
+                    finally:
+                        os.close(descriptor)
+
+    @contextmanager
+    def _trying(self, action: str, path: str) -> Iterator[tuple[Any, str]]:
+        import fsspec
+
+        try:
+            fs, root = fsspec.url_to_fs(self.url, use_listings_cache=False)
+            yield fs, f"{root}/{path}".rstrip("/")
+        except StorageError:
+            raise
+        except Exception as error:  # every fsspec backend has exceptions of its own
+            reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+            raise StorageError(public_url(f"cannot {action} {self}/{path}: {reason}")) from None
+
+
+_ABSENT = (FileNotFoundError, NotADirectoryError)
+
+
+@contextmanager
+def _draft(target: Path, data: bytes, durable: bool) -> Iterator[Path]:
+    os.makedirs(target.parent, exist_ok=True)
+    draft = target.with_name(DRAFT + uuid.uuid4().hex)
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)

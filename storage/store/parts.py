@@ -1,0 +1,102 @@
+"""Immutable Zarr groups, each named by the checksum of all that it holds.
+
+A part's zarr.json lists the hash of each file in it, so a path vouches for every byte below it.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpusvec.storage.store.checksums import checksum_of, digest, group_document, read_sealed
+from corpusvec.storage.store.files import Files
+
+Array = NDArray[Any]
+Bundle = tuple[dict[str, Any], dict[str, Array]]
+
+_CHUNK_BYTES = 64 << 20
+
+
+def strings(values: Sequence[str]) -> Array:
+    return np.array(values, np.dtypes.StringDType())
+
+
+def write_part(
+    files: Files, folder: str, values: Mapping[str, Any], arrays: Mapping[str, Array]
+) -> str:
+    """Store JSON values and arrays under `folder`, and give the part's path."""
+    buffers: dict[str, Any] = {}
+    for name, array in arrays.items():
+        rows = _CHUNK_BYTES // max(math.prod(array.shape[1:]) * array.itemsize, 1)
+        new_array(buffers, name, array.shape, array.dtype, rows)[...] = array
+    contents = encoded(buffers)
+    hashes = {name: digest(data) for name, data in contents.items()}
+    contents["zarr.json"] = group_document(values=values, files=hashes)
+    path = f"{folder}/{checksum_of(contents['zarr.json'])}"
+    files.write({f"{path}/{name}": data for name, data in contents.items()})
+    return path
+
+
+def new_array(
+    buffers: dict[str, Any],
+    name: str,
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    chunk_rows: int,
+    dimensions: Sequence[str] | None = None,
+) -> Any:
+    """A Zarr array kept in `buffers`, with every chunk written and checksummed."""
+    import zarr
+    from zarr.codecs import Crc32cCodec, ZstdCodec
+
+    is_float = dtype.kind == "f"  # such numbers barely compress, and are read again and again
+    chunks = [min(chunk_rows, size) for size in shape[:1]] + list(shape[1:])
+    return zarr.create_array(
+        zarr.storage.StorePath(zarr.storage.MemoryStore(buffers), name),
+        shape=shape,
+        dtype=dtype,
+        chunks=tuple(max(size, 1) for size in chunks),
+        compressors=[Crc32cCodec()] if is_float else [ZstdCodec(level=1), Crc32cCodec()],
+        fill_value=np.nan if is_float else None,
+        chunk_key_encoding={"name": "default", "separator": "."},
+        dimension_names=dimensions or [f"{name}_{axis}" for axis in range(len(shape))],
+        config={"write_empty_chunks": True},
+    )
+
+
+def encoded(buffers: Mapping[str, Any]) -> dict[str, bytes]:
+    """The files of the arrays in `buffers`."""
+    return {name: buffers[name].to_bytes() for name in sorted(buffers) if "/" in name}
+
+
+class Part:
+    """An open part. Its arrays are read, and checked, when they are asked for."""
+
+    def __init__(self, files: Files, path: str) -> None:
+        attributes = read_sealed(files, f"{path}/zarr.json")["attributes"]
+        if not path.endswith(attributes["checksum"]):
+            raise files.damaged(f"{path}/zarr.json")
+        self.files, self.path = files, path
+        self.values: dict[str, Any] = attributes["values"]
+        self.hashes: dict[str, str] = attributes["files"]
+
+    def __getitem__(self, name: str) -> Array:
+        import zarr
+        from zarr.core.buffer.cpu import Buffer
+
+        own = (file for file in self.hashes if file.startswith(f"{name}/"))
+        buffers: dict[str, Any] = {file: Buffer.from_bytes(self.read(file)) for file in own}
+        store = zarr.storage.MemoryStore(buffers)
+        return np.asarray(zarr.open_array(store, path=name, mode="r+", zarr_format=3)[...])
+
+    def read(self, file: str) -> bytes:
+        data = self.files.read(f"{self.path}/{file}")
+        if digest(data) != self.hashes[file]:
+            raise self.files.damaged(f"{self.path}/{file}")
+        return data
+
+    def bundle(self) -> Bundle:
+        names: Iterable[str] = dict.fromkeys(file.partition("/")[0] for file in self.hashes)
+        return self.values, {name: self[name] for name in names}
