@@ -1,5 +1,6 @@
 """Write result rows as they come. The file appears whole, or not at all."""
 
+import gzip
 import os
 import sys
 import tempfile
@@ -84,9 +85,7 @@ def write_table(url: str | os.PathLike[str]) -> Iterator[Write]:
     with replacing(url) as draft, ExitStack() as stack:
         file: Any = stack.enter_context(draft.open("wb"))
         if url.lower().endswith(".gz"):
-            from isal import igzip
-
-            file = stack.enter_context(igzip.IGzipFile("", "wb", fileobj=file))
+            file = stack.enter_context(gzip.GzipFile("", "wb", compresslevel=3, fileobj=file))
         writer = _Parquet(file) if suffix == ".parquet" else _Text(file, _SEPARATORS.get(suffix))
         stack.callback(writer.close)
 

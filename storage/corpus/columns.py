@@ -1,4 +1,4 @@
-"""Which columns hold the text, the label and the id: flags, then memory, then names, then values."""
+"""Which columns hold the text, label and id: by flags, then training, then names, then values."""
 
 import re
 import unicodedata
@@ -98,10 +98,12 @@ def choose_columns(sample: Sample, options: ReadOptions, remembered: Columns | N
     unused = [_named(name, names) for name in known.unused] if known else []
     if options.id_column is None:
         free = rest(*text, label, *unused)
-        id_ = _named(known and known.id, list(free)) or _guess_id(free)
+        id_ = _named(known.id if known else None, list(free)) or _guess_id(free)
     if options.label_column is None:
         free = rest(*text, id_, *unused)
-        label = _named(known and known.label, list(free)) or _guess_label(free, by_value=not known)
+        label = _named(known.label if known else None, list(free)) or _guess_label(
+            free, by_value=not known
+        )
     return Columns(text, label, id_, tuple(rest(*text, label, id_)))
 
 
@@ -144,7 +146,7 @@ def _guess_text(values: dict[str, list[str]]) -> tuple[str, ...]:
     )
     if not text:
         raise CorpusError(
-            f"no column looks like the text; choose among {_listed(list(values))} with --text-column"
+            f"no column looks like text; choose among {_listed(list(values))} with --text-column"
         )
     return text
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from corpusvec.storage.corpus.dialect import UNCLOSED, Dialect, Record, sniff_dialect
 from corpusvec.storage.corpus.layout import Layout, settle_layout
-from corpusvec.storage.corpus.source import NOT_TEXT, Rows, Source, is_text
+from corpusvec.storage.corpus.source import NOT_TEXT, Rows, Source, count_byte, is_text
 
 
 def read_delimited(source: Source) -> Iterator[Rows]:
@@ -23,7 +23,7 @@ def read_delimited(source: Source) -> Iterator[Rows]:
         rows, used = table.parse_regular(data, line) or table.parse_exact(data, line, not chunk)
         if rows:
             yield rows
-        line += data.count(b"\n", 0, used)
+        line += count_byte(data, b"\n", used)
         del waiting[:used]
         retry_at = 2 * len(waiting)
         source.check_size(len(waiting), line)
@@ -45,8 +45,7 @@ class _Table:
             records.append(record)
         if self.layout is None:
             sample = [record.cells for record in records[:1100]]
-            whole = final or len(self.source.stream.head) >= self.source.stream.file.size
-            if not any(map("".join, sample)) or (len(sample) < 5 and not (whole or final)):
+            if not any(map("".join, sample)) or (len(sample) < 5 and not final):
                 return None, len(data) if final else 0
             self.layout = settle_layout(sample, self.source)
             records = records[self.layout.start :]
@@ -99,7 +98,7 @@ class _Table:
         if frame is None:
             return None
         spans = pl.repeat(1, pl.len(), dtype=pl.Int64)
-        if frame.height != data.count(b"\n", 0, used):
+        if frame.height != count_byte(data, b"\n", used):
             spans += pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
         lines = frame.select(spans.cum_sum() - spans + line).to_series()
         frame = frame.select(pl.all().fill_null("").str.strip_chars())
@@ -146,7 +145,7 @@ class _Table:
 
 def _last_record_end(data: bytes, quote: bytes) -> int:
     """The end of the last line that leaves no quote open."""
-    end, odd = len(data), data.count(quote) % 2
+    end, odd = len(data), count_byte(data, quote) % 2
     while odd and end:
         start = data.rfind(b"\n", 0, end - 1) + 1
         end, odd = start, (odd + data.count(quote, start, end)) % 2

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 from corpusvec.storage.corpus.layout import filled, name_count, usual_width
@@ -13,7 +14,7 @@ UNCLOSED = "opens a quote that is never closed"
 WHOLE_LINE = "\x1e"  # the separator of a table with one column
 
 _SEPARATORS = "\t,;|"
-_SNIFFED_LINES = 300
+_SNIFFED_RECORDS = 300
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
 
@@ -65,7 +66,7 @@ class Dialect:
         except csv.Error as error:
             if "end of data" in str(error):
                 return Record(at, at + 1, list(map(self._unquote, bare)), UNCLOSED)
-            if fits or re.search(f"{self.quote} +\r?$", lines[at]) and len(bare) == 1:
+            if fits:
                 return Record(at, at + 1, list(map(self._unquote, bare)))
             return Record(at, at + 1, bare, f"has a stray quote or line break ({error})")
         return Record(at, at + reader.line_num, cells)
@@ -87,29 +88,40 @@ class _Fit(NamedTuple):
     classes: bool  # some column repeats a few values
 
 
-def head_lines(source: Source) -> list[str]:
-    lines = source.head.decode(errors="replace").split("\n", _SNIFFED_LINES)
-    return lines[:-1] or lines
+def _head_lines(source: Source) -> list[str]:
+    lines = source.head.decode(errors="replace").split("\n", 10 * _SNIFFED_RECORDS)
+    return lines if source.stream.is_short else lines[:-1] or lines
+
+
+def _first_records(dialect: Dialect, lines: Sequence[str]) -> list[Record]:
+    """Up to a quote that the sample leaves open: the lines after it are no records."""
+    records: list[Record] = []
+    for record in islice(dialect.split(lines), _SNIFFED_RECORDS):
+        if record.fault == UNCLOSED and records:
+            break
+        records.append(record)
+    return [record for record in records if filled(record.cells)]
 
 
 def _fit(dialect: Dialect, lines: Sequence[str], source: Source) -> _Fit:
-    records = [record for record in dialect.split(lines) if filled(record.cells)]
+    records = _first_records(dialect, lines)
     rows = [record.cells for record in records]
     width, total = usual_width(rows), max(len(rows), 1)
     even = [r.cells for r in records if len(r.cells) == width > 1 and not r.fault]
     names = max((name_count(row, source) for row in rows[:30] if filled(row) > 1), default=0)
-    text = "".join(lines)
+    unspaced = re.compile(re.escape(dialect.separator) + "(?! )" * (dialect.separator != "\t"))
     return _Fit(
         names=names if names > 1 or (rows and name_count(rows[0], source)) else 0,
         even=len(even) / total,
-        tight=dialect.separator == "\t" or text.count(dialect.separator + " ") < total / 2,
+        tight=sum(bool(unspaced.search(lines[r.end - 1] + lines[r.start])) for r in records)
+        > total / 2,
         parted=sum(filled(row) > 1 for row in rows) / total,
         classes=any(len(set(cells)) <= len(even) / 2 for cells in zip(*even, strict=True)),
     )
 
 
 def _best_separator(source: Source) -> tuple[str, _Fit] | None:
-    lines = head_lines(source)
+    lines = _head_lines(source)
     fits = {
         separator: _fit(_dialect_with(separator, lines), lines, source)
         for separator in _SEPARATORS
@@ -123,12 +135,12 @@ def is_table(source: Source) -> bool:
     if (best := _best_separator(source)) is None:
         return False
     separator, fit = best
-    evidence = fit.classes or (separator == "\t" and fit.parted >= 0.9)
+    evidence = (fit.classes and fit.tight) or (separator == "\t" and fit.parted >= 0.9)
     return (fit.names > 1 and fit.even >= 0.5) or (fit.even >= 0.9 and fit.parted > 0 and evidence)
 
 
 def sniff_dialect(source: Source) -> Dialect:
-    lines = head_lines(source)
+    lines = _head_lines(source)
     if given := source.options.separator:
         return _dialect_with("\t" if given in ("tab", "\\t") else given, lines)
     if declared := re.fullmatch(r'"?sep=(.)"?\r?', lines[0]):
@@ -147,8 +159,7 @@ def _dialect_with(separator: str, lines: Sequence[str]) -> Dialect:
     usual, text = Dialect(separator), "\n".join(lines)
     edge = re.escape(separator)
     candidates = [usual]
-    if separator == "\t":
-        width = usual_width([line.split("\t") for line in lines])
+    if separator == "\t" and (width := usual_width([line.split("\t") for line in lines])) > 1:
         candidates.append(replace(usual, bare_width=width))
     if '\\"' in text or f"\\{separator}" in text:
         candidates.append(replace(usual, escape="\\"))
@@ -162,7 +173,7 @@ def _dialect_with(separator: str, lines: Sequence[str]) -> Dialect:
 
 
 def _evenness(dialect: Dialect, lines: Sequence[str]) -> tuple[int, bool]:
-    records = list(dialect.split(lines))
+    records = _first_records(dialect, lines)
     width = usual_width([record.cells for record in records])
     odd = sum(len(r.cells) != width or r.fault not in (None, UNCLOSED) for r in records)
     return -odd, dialect.bare_width == width

@@ -19,7 +19,7 @@ _STAMPS = ("mtime", "created", "LastModified", "Last-Modified", "last_modified",
 
 def public_url(text: str) -> str:
     """The text, with the user, password and query taken out of every URL in it."""
-    text = re.sub(r"(?<=://)[^/\s]*@|(?<=://)[^/\s:]*:(?!\d+/)\S*@", "", text)
+    text = re.sub(r"(?<=://)[^/\s]*@|(?<=://)[^/\s:]*:(?!:|\d+/)[^\s:]*@", "", text)
     return re.sub(r"(https?://[^\s?'\"]*)\?[^\s'\"]*", r"\1", text)
 
 
@@ -74,7 +74,9 @@ def list_files(url: str) -> tuple[list[CorpusFile], bool]:
     archive = "::" + url.partition("::")[2] if "::" in url else ""
     return [
         CorpusFile(
-            url=os.path.normpath(name) if local else public_url(fs.unstrip_protocol(name) + archive),
+            url=os.path.normpath(name)
+            if local
+            else public_url(fs.unstrip_protocol(name) + archive),
             size=found[name]["size"] or 0,
             fingerprint=_fingerprint(found[name]),
             name=public_url(name)[len(root) :].lstrip("/"),

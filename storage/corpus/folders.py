@@ -28,7 +28,8 @@ def select_files(
         if 2 * len(records) >= len(kept):
             kept = records
         else:
-            as_documents = not _holds_records(kept[-1], options)
+            unnamed = next(file for file in reversed(kept) if not format_by_name(file.name))
+            as_documents = not _holds_records(unnamed, options)
     if as_documents:
         kept = [replace(file, is_document=True) for file in _documents(kept, options)]
     urls = {file.url for file in kept}
@@ -39,9 +40,7 @@ def _holds_records(file: CorpusFile, options: ReadOptions) -> bool:
     """Shards such as part-00000 have no suffix to go by."""
     try:
         with open_source(file, options, None, []) as source:
-            return not format_by_name(file.name) and format_of(source) in (
-                ("jsonl", "parquet", "fasttext")
-            )
+            return format_of(source) in ("jsonl", "json", "parquet", "fasttext")
     except CorpusError:
         return False
 

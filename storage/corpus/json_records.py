@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -99,8 +100,9 @@ def _choose(records: Sequence[dict[str, Any]], source: Source) -> None:
     source.choose({name: [spell(r[name]) for r in flat if name in r] for name in names})
     # In a partly labelled file, the first record with a label may come much later.
     expected = (source.remembered and source.remembered.label) or "label"
-    if source.options.label_column != NO_COLUMN and expected not in names:
-        source.roles.setdefault("label", expected)
+    wanted = source.options.label_column != NO_COLUMN and expected not in names
+    if wanted and source.columns and not source.columns.label and not source.stream.is_short:
+        source.take(msgspec.structs.replace(source.columns, label=expected), list(names))
 
 
 def _flatten(record: dict[str, Any], prefix: str, levels: int) -> Iterator[tuple[str, Any]]:
@@ -114,7 +116,7 @@ def _flatten(record: dict[str, Any], prefix: str, levels: int) -> Iterator[tuple
 def _values(records: Sequence[dict[str, Any]], name: str) -> list[Any]:
     if "." in name:
         return [dict(_flatten(record, "", _NAMED_LEVELS)).get(name, _MISSING) for record in records]
-    return [record.get(name, _MISSING) for record in records]
+    return list(map(dict.get, records, repeat(name), repeat(_MISSING)))
 
 
 def _faults(rows: Rows, odd: Sequence[str], source: Source) -> dict[int, str]:

@@ -105,11 +105,12 @@ def _is_regular(cells: Sequence[str]) -> bool:
 
 
 def _title_end(rows: Sequence[Row], width: int) -> int:
-    """With no header, narrow rows on top are a title only if marked, or set off by an empty row."""
+    """With no header, rows on top are a title only if marked, or set off by an empty row."""
+    mostly_full = 2 * sum(filled(row) > 1 for row in rows) > len(rows)
     end = 0
     for at, row in enumerate(rows[:_TITLE_ROWS]):
         if not filled(row) or (len(row) < width and row[0].startswith(("#", "sep="))):
             end = at + 1
-        elif len(row) >= width:
+        elif len(row) >= width and not (at < 3 and filled(row) == 1 and mostly_full):
             break
     return end

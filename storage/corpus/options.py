@@ -1,5 +1,7 @@
 """What the user says about a corpus, and what was decided where they said nothing."""
 
+import re
+import unicodedata
 from typing import Annotated, Literal
 
 import msgspec
@@ -46,8 +48,9 @@ class Columns(msgspec.Struct, frozen=True):
 
 
 def label_key(label: str) -> str:
-    """Labels with the same key are one class."""
-    return label.strip().casefold()
+    """Labels with the same key are one class. pandas writes 3 as 3.0 once a row is unlabelled."""
+    key = unicodedata.normalize("NFKC", label).strip().casefold()
+    return key[:-2] if re.fullmatch(r"-?\d+\.0", key) else key
 
 
 def carried(name: str) -> str:

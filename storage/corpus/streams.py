@@ -47,6 +47,7 @@ class Stream:
         elif COMPRESSED.search(file.name) and len(magic) < 10:
             raise CorpusError(f"{file.url} is truncated: it holds only {len(magic)} bytes")
         self.head = self._read(HEAD_BYTES)
+        self.is_short = len(self.head) < HEAD_BYTES
 
     def _read(self, size: int) -> bytes:
         with naming(self.file.url), self._naming_damage():
