@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from corpusvec.pipeline.embeddings.series import exp, log
 from corpusvec.pipeline.kernels import inlined, kernel
 from corpusvec.pipeline.lanes import LANES, load, multiply_add, spread, store, total
 from corpusvec.pipeline.ragged import Array
@@ -68,47 +69,18 @@ def add_gradients(
 
 
 @kernel
-def log_energies(table: Array, weights: Array, layout: Layout, words: Array, pairs: Array) -> Array:
-    """Eq. 18 for each pair of positions in `words`."""
-    variances, log_shares = _unpack(table, weights, layout, words)
-    return _log_sum_exp(_score_cells(table, layout, words, pairs, variances, log_shares)[0])
-
-
-@kernel
-def _exp(power: np.float32) -> np.float32:
-    """Good to float32 for powers up to 80; unlike libm's, a loop over it vectorizes."""
-    twos = max(power, f32(-60)) * f32(1.442695041)
-    whole = np.floor(twos + f32(0.5))
-    x = (twos - whole) * f32(0.693147181)
-    tail = f32(1 / 6) + x * (f32(1 / 24) + x * (f32(1 / 120) + x * f32(1 / 720)))
-    scale = np.int32((np.int32(whole) + 127) << 23).view(f32)
-    return f32(scale * (f32(1) + x * (f32(1) + x * (f32(0.5) + x * tail))))
-
-
-@kernel
-def _log(value: np.float32) -> np.float32:
-    """Likewise, for positive values."""
-    bits = f32(value).view(np.int32)
-    twos = np.int32((bits - 0x3F3504F3) >> 23)  # leaves a factor between √½ and √2
-    factor = np.int32(bits - (twos << 23)).view(f32)
-    z = (factor - f32(1)) / (factor + f32(1))
-    series = f32(2) + z * z * (f32(2 / 3) + z * z * (f32(2 / 5) + z * z * f32(2 / 7)))
-    return f32(z * series + f32(twos) * f32(0.693147181))
-
-
-@kernel
 def _unpack(table: Array, weights: Array, layout: Layout, words: Array) -> tuple[Array, Array]:
     """Each word's variances, divided by its ω, and the logs of its mixture weights."""
     variances = np.empty((len(words), layout.first_logit - layout.first_variance), f32)
     log_shares = np.empty((len(words), layout.components), f32)
     for n, word in enumerate(words):
         for i in range(variances.shape[1]):
-            variances[n, i] = _exp(table[word, layout.first_variance + i]) / weights[word]
+            variances[n, i] = exp(table[word, layout.first_variance + i]) / weights[word]
         mass = f32(0)
         for k in range(layout.components):
-            mass += _exp(table[word, layout.first_logit + k])
+            mass += exp(table[word, layout.first_logit + k])
         for k in range(layout.components):
-            log_shares[n, k] = table[word, layout.first_logit + k] - _log(mass)
+            log_shares[n, k] = table[word, layout.first_logit + k] - log(mass)
     return variances, log_shares
 
 
@@ -135,13 +107,13 @@ def _score_cells(
                 penalty = f32(0)
                 for d in range(size):
                     both, gap = ours[d] + theirs[d], left[d] - right[d]
-                    penalty += gap * gap / both + _log(f32(2 * np.pi) * both)
+                    penalty += gap * gap / both + log(f32(2 * np.pi) * both)
                 cells[pair, cell] -= f32(0.5) * penalty
     if size == 1:
         flat, squares, scales = cells.ravel(), distances.ravel(), sums.ravel()
         for n in range(len(flat)):
             squares[n] /= scales[n]
-            volume = f32(layout.dimensions) * _log(f32(2 * np.pi) * scales[n])
+            volume = f32(layout.dimensions) * log(f32(2 * np.pi) * scales[n])
             flat[n] -= f32(0.5) * (squares[n] + volume)
     return cells, distances
 
@@ -169,14 +141,14 @@ def _log_sum_exp(cells: Array) -> Array:
         energies[pair] = highest
     flat = cells.ravel()
     for n in range(len(flat)):
-        flat[n] = _exp(flat[n])
+        flat[n] = exp(flat[n])
     for pair in range(len(cells)):
         mass = f32(0)
         for cell in range(cells.shape[1]):
             mass += cells[pair, cell]
         for cell in range(cells.shape[1]):
             cells[pair, cell] /= mass
-        energies[pair] += _log(mass)
+        energies[pair] += log(mass)
     return energies
 
 
@@ -196,6 +168,7 @@ def _pull(
     """Carry `slopes`, the loss's slope in each pair's energy, back to the parameters."""
     count, dimensions, stride, size, first_variance, first_logit = layout
     by_variance, by_share = np.zeros_like(variances), np.zeros_like(log_shares)
+    forces, widenings = np.empty(size, f32), np.empty(size, f32)
     for pair in np.flatnonzero(slopes):
         a, b = pairs[pair, 0], pairs[pair, 1]
         for i in range(count):
@@ -213,14 +186,16 @@ def _pull(
                     by_variance[b, j] += widening
                     _attract(table, words, gradients, a, b, i * stride, j * stride, stride, force)
                     continue
+                left, right = table[words[a], i * stride :], table[words[b], j * stride :]
+                ours, theirs = variances[a, i * size :], variances[b, j * size :]
                 for d in range(size):
-                    both = variances[a, i * size + d] + variances[b, j * size + d]
-                    gap = table[words[a], i * stride + d] - table[words[b], j * stride + d]
-                    gradients[a, i * stride + d] -= slope * gap / both
-                    gradients[b, j * stride + d] += slope * gap / both
-                    widening = f32(0.5) * slope / both * (gap * gap / both - f32(1))
-                    by_variance[a, i * size + d] += widening
-                    by_variance[b, j * size + d] += widening
+                    inverse, gap = f32(1) / (ours[d] + theirs[d]), left[d] - right[d]
+                    forces[d] = slope * inverse * gap
+                    widenings[d] = f32(0.5) * slope * inverse * (gap * gap * inverse - f32(1))
+                _add(gradients[a, i * stride :], -1, forces)
+                _add(gradients[b, j * stride :], 1, forces)
+                _add(by_variance[a, i * size :], 1, widenings)
+                _add(by_variance[b, j * size :], 1, widenings)
     for n in range(len(words)):
         for i in range(variances.shape[1]):
             gradients[n, first_variance + i] += by_variance[n, i] * variances[n, i]
@@ -228,7 +203,7 @@ def _pull(
         for k in range(count):
             overall += by_share[n, k]
         for k in range(count):
-            gradients[n, first_logit + k] += by_share[n, k] - overall * _exp(log_shares[n, k])
+            gradients[n, first_logit + k] += by_share[n, k] - overall * exp(log_shares[n, k])
 
 
 @inlined
@@ -248,3 +223,9 @@ def _attract(
         gap = multiply_add(spread(-1), load(table, right, j + d), load(table, left, i + d))
         store(gradients, a, i + d, multiply_add(spread(-force), gap, load(gradients, a, i + d)))
         store(gradients, b, j + d, multiply_add(spread(force), gap, load(gradients, b, j + d)))
+
+
+@inlined
+def _add(target: Array, sign: int, values: Array) -> None:
+    for d in range(len(values)):
+        target[d] += f32(sign) * values[d]

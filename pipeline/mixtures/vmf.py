@@ -39,11 +39,11 @@ def log_density(points: Array, directions: Array, kappas: Array) -> Array:
 
 def concentration(resultants: Array, dimensions: int) -> Array:
     """The most likely κ for mean resultant lengths: Banerjee's estimate, then Newton's method."""
-    lengths = np.clip(resultants, 1e-6, 1 - 1e-5)
+    lengths = np.clip(resultants.astype(np.float64), 1e-6, 1 - 2e-7)
     kappas: Array = lengths * (dimensions - lengths**2) / (1 - lengths**2)
     for _ in range(_NEWTON_STEPS):
         expected = np.exp(_log_ive(dimensions / 2, kappas) - _log_ive(dimensions / 2 - 1, kappas))
-        slope = np.maximum(1 - expected**2 - (dimensions - 1) / kappas * expected, 1e-12)
+        slope = np.maximum(1 - expected**2 - (dimensions - 1) / kappas * expected, 1e-20)
         kappas = np.clip(kappas - (expected - lengths) / slope, kappas / 2, kappas * 2)
     return kappas
 
