@@ -63,6 +63,7 @@ def open_cluster(
     if scheduler and sized:
         raise ClusterError("--workers and --memory-limit size a local cluster, not --scheduler")
     with ExitStack() as stack:
+        stack.enter_context(_naming_lost_workers())
         client = stack.enter_context(_connect(scheduler)) if scheduler else None
         client = client or (None if sized else callers_client())
         if client is None:
@@ -74,6 +75,25 @@ def open_cluster(
 
             stack.enter_context(dask.config.set(scheduler=client))
             yield _inspect(client, train_resource)
+
+
+@contextmanager
+def _naming_lost_workers() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        from distributed import KilledWorker
+        from distributed.client import FutureCancelledError
+        from distributed.comm import CommClosedError
+
+        if isinstance(error, KilledWorker):
+            raise ClusterError(
+                "workers kept dying in one task, most likely for lack of memory: give each more "
+                "with --memory-limit, or lower --topics, --dimensions or --max-train-tokens"
+            ) from error
+        if isinstance(error, FutureCancelledError | CommClosedError):
+            raise ClusterError(f"the cluster dropped the job: {error}") from error
+        raise
 
 
 def callers_client() -> "Client | None":

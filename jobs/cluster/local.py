@@ -35,9 +35,16 @@ _THREAD_LIMITS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "POLARS_MAX")
 _early: list["subprocess.Popen[bytes]"] = []
 
 
-def launch_early() -> None:
+@contextmanager
+def launching_early() -> Iterator[None]:
     """Let the launcher import its libraries while this process imports its own."""
     _early.append(_launch())
+    try:
+        yield
+    finally:
+        while _early:  # no job came for it
+            with _early.pop() as launcher:
+                launcher.kill()
 
 
 def _launch() -> "subprocess.Popen[bytes]":
@@ -50,13 +57,6 @@ def _launch() -> "subprocess.Popen[bytes]":
         bufsize=0,
         env=environment,
     )
-
-
-def stop_unused() -> None:
-    """End a launcher that no job came for."""
-    while _early:
-        with _early.pop() as launcher:
-            launcher.kill()
 
 
 @contextmanager
