@@ -16,7 +16,7 @@ _CANDIDATES_PER_SPLIT = 5
 _SAMPLED_OCCURRENCES = 400
 _FEWEST_OCCURRENCES = 25  # that make a sense
 _SMALLEST_SHARE = 0.08
-_SAME_SENSE_COSINE = 0.5
+_SAME_SENSE_COSINE = 0.35
 
 
 @dataclass(frozen=True)
@@ -106,10 +106,9 @@ def _split(contexts: Array, most: int, rng: np.random.Generator) -> _Split:
     # A function word's contexts gain from splitting too, but they share no direction to begin with.
     together = float(np.linalg.norm(sums.sum(axis=0))) / len(contexts)
     apart = float(np.linalg.norm(sums, axis=1).sum()) / len(contexts)
+    polysemy = (apart - together) / max(len(sums) - 1, 1) * together**2
     order = (-sizes).argsort(kind="stable")
-    return _Split(
-        unit_rows(sums[order]), sizes[order] / len(contexts), (apart - together) * together
-    )
+    return _Split(unit_rows(sums[order]), sizes[order] / len(contexts), polysemy)
 
 
 @kernel
