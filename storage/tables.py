@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -13,8 +13,8 @@ from typing import IO, Any
 import fsspec
 import polars as pl
 
-from corpusvec.storage.corpus.files import public_url
-from corpusvec.storage.errors import StorageError
+from corpusvec.storage.corpus.files import CorpusFile, public_url
+from corpusvec.storage.errors import RefusedError, StorageError
 
 Write = Callable[[pl.DataFrame], None]
 
@@ -24,10 +24,11 @@ _ROW_GROUP_BYTES = 32 << 20
 
 
 @contextmanager
-def _writing(url: str) -> Iterator[None]:
+def writing(url: str) -> Iterator[None]:
+    """Turn whatever a file system raises into a message that names the file and no secret."""
     try:
         yield
-    except BrokenPipeError:
+    except (BrokenPipeError, StorageError):
         raise
     except Exception as error:  # every fsspec backend has exceptions of its own
         reason = getattr(error, "strerror", None) or error
@@ -38,7 +39,7 @@ def _writing(url: str) -> Iterator[None]:
 def replacing(url: str | os.PathLike[str]) -> Iterator[Path]:
     """A local path to write, which takes the place of `url` if no error comes first."""
     url = os.fspath(url)
-    with _writing(url):
+    with writing(url):
         fs, path = fsspec.url_to_fs(url)
         local = "file" in fs.protocol
         target = Path(os.path.realpath(path))
@@ -50,7 +51,7 @@ def replacing(url: str | os.PathLike[str]) -> Iterator[Path]:
         draft.touch()
     try:
         yield draft
-        with _writing(url):
+        with writing(url):
             if not local:
                 fs.put_file(str(draft), path)
                 return
@@ -61,6 +62,19 @@ def replacing(url: str | os.PathLike[str]) -> Iterator[Path]:
             draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def refuse_overwriting(out: str | os.PathLike[str], inputs: Iterable[CorpusFile]) -> None:
+    """Results must replace neither an input file nor a folder that holds one."""
+
+    def resolved(url: str) -> str:
+        whole = public_url(url) if "://" in url else os.path.realpath(os.path.expanduser(url))
+        return whole.rstrip("/") + "/"
+
+    target = resolved(os.fspath(out).removeprefix("file://"))
+    for file in inputs:
+        if resolved(file.url).startswith(target):
+            raise RefusedError(f"--out {target[:-1]} would overwrite the input {file.url}")
 
 
 def table_suffix(url: str | os.PathLike[str]) -> str:
@@ -90,11 +104,11 @@ def write_table(url: str | os.PathLike[str]) -> Iterator[Write]:
         stack.callback(writer.close)
 
         def write(frame: pl.DataFrame) -> None:
-            with _writing(url):
+            with writing(url):
                 writer.write(frame)
 
         yield write
-        with _writing(url):
+        with writing(url):
             stack.close()
 
 

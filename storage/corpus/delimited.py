@@ -1,14 +1,16 @@
 """CSV and TSV. Polars takes the chunks that are regular; the csv module takes the others."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+import numpy as np
 import polars as pl
 
 from corpusvec.storage.corpus.dialect import UNCLOSED, Dialect, Record, sniff_dialect
 from corpusvec.storage.corpus.layout import Layout, settle_layout
 from corpusvec.storage.corpus.source import NOT_TEXT, Rows, Source, count_byte, is_text
+
+_Parsed = tuple[pl.DataFrame, pl.Series, int]  # cells, each record's first line, bytes taken
 
 
 def read_delimited(source: Source) -> Iterator[Rows]:
@@ -91,62 +93,64 @@ class _Table:
         layout, dialect = self.layout, self.dialect
         if layout is None or dialect.escape or not 1 < len(layout.names) < 500:
             return None
-        bare = dialect.bare_width == len(layout.names)
-        frame, used = self._frame(data, layout.names, bare=True) if bare else (None, 0)
-        if frame is None:
-            frame, used = self._frame(data, layout.names, bare=False)
-        if frame is None:
+        width = len(layout.names)
+        parsed = _parse_bare(data, dialect) if dialect.bare_width == width else None
+        if not (parsed := parsed or _parse_quoted(data, dialect, width)):
             return None
-        spans = pl.repeat(1, pl.len(), dtype=pl.Int64)
-        if frame.height != count_byte(data, b"\n", used):
-            spans += pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-        lines = frame.select(spans.cum_sum() - spans + line).to_series()
+        frame, starts, used = parsed
         frame = frame.select(pl.all().fill_null("").str.strip_chars())
         is_data = pl.any_horizontal(pl.all() != "")
         if layout.header:
             names = zip(frame.columns, layout.header, strict=True)
             is_data &= pl.any_horizontal(pl.col(own) != name.strip() for own, name in names)
-        keep = frame.select(is_data).to_series()
-        if not keep.all():
-            frame, lines = frame.filter(keep), lines.filter(keep)
-        return self.source.rows(lines, lambda name: frame[:, layout.names.index(name)]), used
-
-    def _frame(self, data: bytes, names: list[str], bare: bool) -> tuple[pl.DataFrame | None, int]:
-        separator, quote = self.dialect.separator, self.dialect.quote
-        edge, used = f"\\x{ord(separator):02x}", len(data)
-        if bare:
-            field = f"[^{edge}\r\n]*"
-            if data.count(quote.encode(), data.rfind(b"\n", 0, -1) + 1) % 2:
-                return None, 0  # the last line may open a field that the next chunk closes
-        else:
-            inside = f"[^{quote}{edge if self.dialect.bare_width else ''}]"
-            field = f"(?:{quote}(?:{inside}|{quote * 2})*{quote}|[^{quote}{edge}\r\n]*)"
-            used = _last_record_end(data, quote.encode())
-        pattern = f"^(?:{field}(?:{edge}{field}){{{len(names) - 1}}}\r?\n)+$"
-        data = data[:used]
-        try:
-            if not pl.Series([data]).cast(pl.String).str.contains(pattern).item():
-                return None, 0
-        except pl.exceptions.PolarsError:  # bytes that are not UTF-8
-            return None, 0
-        frame = pl.read_csv(
-            data,
-            has_header=False,
-            separator=separator,
-            quote_char=None if bare else quote,
-            infer_schema=False,
-        )
-        if bare and quote.encode() in data:
-            quoted = pl.all().str.contains(f"^{quote}(?:[^{quote}]|{quote * 2})*{quote}$")
-            inner = pl.all().str.slice(1).str.head(-1).str.replace_all(re.escape(quote * 2), quote)
-            frame = frame.select(pl.when(quoted).then(inner).otherwise(pl.all()))
-        return frame, used
+        frame = frame.with_columns(keep=is_data, line=starts + line).filter("keep")
+        return self.source.rows(frame["line"], lambda n: frame[:, layout.names.index(n)]), used
 
 
-def _last_record_end(data: bytes, quote: bytes) -> int:
-    """The end of the last line that leaves no quote open."""
-    end, odd = len(data), count_byte(data, quote) % 2
-    while odd and end:
-        start = data.rfind(b"\n", 0, end - 1) + 1
-        end, odd = start, (odd + data.count(quote, start, end)) % 2
-    return end
+def _parse_bare(data: bytes, dialect: Dialect) -> _Parsed | None:
+    """A record a line, in which a quote counts only around a whole field."""
+    quote = dialect.quote
+    if data.count(quote.encode(), data.rfind(b"\n", 0, -1) + 1) % 2:
+        return None  # the last line may open a field that the next chunk closes
+    frame = _parse(data, "[^\t\r\n]*", dialect.bare_width or 0, "\t", None)
+    if frame is None:
+        return None
+    if quote.encode() in data:
+        quoted = pl.all().str.contains(f"^{quote}(?:[^{quote}]|{quote * 2})*{quote}$")
+        inner = pl.all().str.slice(1).str.head(-1).str.replace_all(quote * 2, quote)
+        frame = frame.select(pl.when(quoted).then(inner).otherwise(pl.all()))
+    return frame, pl.int_range(frame.height, eager=True), len(data)
+
+
+def _parse_quoted(data: bytes, dialect: Dialect, width: int) -> _Parsed | None:
+    """Records end at the line ends that follow an even number of quotes."""
+    separator, quote, codes = dialect.separator, dialect.quote, np.frombuffer(data, np.uint8)
+    line_ends = np.flatnonzero(codes == ord("\n"))
+    last_lines = np.flatnonzero(
+        np.flatnonzero(codes == ord(quote)).searchsorted(line_ends) % 2 == 0
+    )
+    if not len(last_lines):
+        return None
+    used, edge = int(line_ends[last_lines[-1]]) + 1, _escaped(separator)
+    inside = f"[^{quote}{edge if dialect.bare_width else ''}]"
+    field = f"(?:{quote}(?:{inside}|{quote * 2})*{quote}|[^{quote}{edge}\r\n]*)"
+    frame = _parse(data[:used], field, width, separator, quote)
+    return None if frame is None else (frame, pl.Series(np.append(0, last_lines[:-1] + 1)), used)
+
+
+def _escaped(separator: str) -> str:
+    return f"\\x{ord(separator):02x}"
+
+
+def _parse(
+    data: bytes, field: str, width: int, separator: str, quote: str | None
+) -> pl.DataFrame | None:
+    pattern = f"^(?:{field}(?:{_escaped(separator)}{field}){{{width - 1}}}\r?\n)+$"
+    try:
+        if not pl.Series([data]).cast(pl.String).str.contains(pattern).item():
+            return None
+    except pl.exceptions.PolarsError:  # bytes that are not UTF-8
+        return None
+    return pl.read_csv(
+        data, has_header=False, separator=separator, quote_char=quote, infer_schema=False
+    )

@@ -34,7 +34,7 @@ def small_pieces(monkeypatch):
 
 
 @pytest.fixture
-def news():
+def stories():
     """Pairs of a text and its label."""
     topics = ["sport", "money", "café"]
     return [(f"Story {n}, about the {topics[n % 3]} of today", topics[n % 3]) for n in range(30)]

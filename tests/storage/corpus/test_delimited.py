@@ -35,21 +35,21 @@ def listed(pairs):
     ],
     ids=str,
 )
-def test_every_dialect_gives_the_same_documents(save, read, news, dialect, name, header):
-    assert read(save(name, table(header + news, **dialect))) == listed(news)
+def test_every_dialect_gives_the_same_documents(save, read, stories, dialect, name, header):
+    assert read(save(name, table(header + stories, **dialect))) == listed(stories)
 
 
 @pytest.mark.parametrize(
     "top", ["Export\n\n", "Export,\n,\n", "By,Ann\nOn,Monday\n", "sep=,\n", "# a note\n", "\n\n"]
 )
-def test_rows_above_the_header_are_skipped_and_reported(save, read, news, top):
-    path = save("a.csv", top + table([(" Text ", "LABEL"), *news]))
-    assert read(path) == listed(news)
+def test_rows_above_the_header_are_skipped_and_reported(save, read, stories, top):
+    path = save("a.csv", top + table([(" Text ", "LABEL"), *stories]))
+    assert read(path) == listed(stories)
     assert bool(plan_corpus(path).notes) == bool(top.strip())
 
 
-def test_title_above_a_table_with_no_header(save, read, news):
-    assert read(save("a.csv", "Export of Monday,\n,\n" + table(news))) == listed(news)
+def test_title_above_a_table_with_no_header(save, read, stories):
+    assert read(save("a.csv", "Export of Monday,\n,\n" + table(stories))) == listed(stories)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -66,10 +66,10 @@ def test_hard_fields_match_the_csv_module_across_pieces(save, read, small_pieces
     assert read(save("a.csv", content), "id text labels line") == expected
 
 
-def test_regular_chunks_take_the_fast_path(save, read, news, small_pieces, monkeypatch):
+def test_regular_chunks_take_the_fast_path(save, read, stories, small_pieces, monkeypatch):
     calls, exact = [], delimited._Table.parse_exact
     monkeypatch.setattr(delimited._Table, "parse_exact", lambda *a: calls.append(1) or exact(*a))
-    assert read(save("a.csv", table([("text", "label"), *news] * 9))) == listed(news * 9)
+    assert read(save("a.csv", table([("text", "label"), *stories] * 9))) == listed(stories * 9)
     assert len(calls) == 2  # the first piece, once to plan and once to read
 
 
@@ -79,8 +79,8 @@ def test_quotes_in_unquoted_tsv_swallow_no_row(save, read, small_pieces):
     assert read(path, "text") == [(text,) for text in texts]
 
 
-def test_backslash_escapes(save, read, news):
-    rows = [(f'{text} "quoted, too" here', label) for text, label in news]
+def test_backslash_escapes(save, read, stories):
+    rows = [(f'{text} "quoted, too" here', label) for text, label in stories]
     content = table(rows, doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL)
     assert read(save("a.csv", content)) == listed(rows)
 
@@ -97,14 +97,14 @@ def test_backslash_escapes(save, read, news):
 )
 @pytest.mark.parametrize("before", [6, 29])
 def test_a_malformed_record_is_named_or_set_aside(
-    save, read, news, small_pieces, bad, reason, before
+    save, read, stories, small_pieces, bad, reason, before
 ):
-    top = table([("text", "label"), *news[:before]]).encode()
-    path = save("a.csv", top + bad + b"\n" + table(news[before:]).encode())
+    top = table([("text", "label"), *stories[:before]]).encode()
+    path = save("a.csv", top + bad + b"\n" + table(stories[before:]).encode())
     with pytest.raises(CorpusError, match=rf"a\.csv, line {before + 2}: .*{reason}"):
         read(path)
     rejects = []
-    assert read(path, rejects=rejects, max_rejects=1) == listed(news)
+    assert read(path, rejects=rejects, max_rejects=1) == listed(stories)
     assert [(r.line, r.record) for r in rejects] == [
         (before + 2, bad.decode(errors="backslashreplace"))
     ]
