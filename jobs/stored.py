@@ -8,6 +8,7 @@ import numpy as np
 
 from corpusvec.pipeline.bundles import from_bundle
 from corpusvec.pipeline.ragged import Ragged
+from corpusvec.pipeline.text.tokenizer import Tokenizer
 from corpusvec.storage.corpus import label_key
 from corpusvec.storage.store.blocks import Block
 from corpusvec.storage.store.files import Files
@@ -28,8 +29,9 @@ def _load(kind: type, files: Files, path: str) -> object:
     return from_bundle(kind, *Part(files, path).bundle())
 
 
-def forget_models() -> None:
-    _load.cache_clear()
+def load_tokenizer(files: Files, model: str) -> Tokenizer:
+    """The tokenizer that a vector model was saved with, without reading the model's arrays."""
+    return from_bundle(Tokenizer, Part(files, model).values, {}, "tokenizer.")
 
 
 def class_numbers(block: Block, classes: Sequence[str]) -> Ragged:

@@ -41,16 +41,16 @@ def group_document(**attributes: Any) -> bytes:
     return seal({"zarr_format": 3, "node_type": "group", "attributes": attributes})
 
 
-def with_trailer(data: bytes) -> bytes:
+def with_trailer(data: bytes | memoryview) -> bytes:
     """As Zarr's crc32c codec writes it."""
-    return data + _crc(data)
+    return b"".join([data, _crc(data)])
 
 
 def without_trailer(data: bytes) -> memoryview | None:
     """None if the data is damaged."""
     body = memoryview(data)[:-4]
-    return body if _crc(np.frombuffer(body, np.uint8)) == data[-4:] else None
+    return body if _crc(body) == data[-4:] else None
 
 
-def _crc(data: Any) -> bytes:
-    return int(google_crc32c.value(data)).to_bytes(4, "little")
+def _crc(data: bytes | memoryview) -> bytes:
+    return int(google_crc32c.value(np.frombuffer(data, np.uint8))).to_bytes(4, "little")

@@ -2,7 +2,8 @@
 
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,14 +49,17 @@ class Files:
         return DamagedStoreError(f"{self}/{path} {how}")
 
     def write(self, contents: Mapping[str, bytes], durable: bool = True) -> None:
-        """Replace these files, in order. Durable ones outlast a power cut once this returns."""
-        for path, data in contents.items():
+        """Replace these files. Durable ones outlast a power cut once this returns."""
+
+        def replace(path: str) -> None:
             with self._trying("write", path) as (fs, full):
                 if self.is_local:
-                    with _draft(Path(full), data, durable) as draft:
+                    with _draft(Path(full), contents[path], durable) as draft:
                         draft.replace(full)
                 else:
-                    fs.pipe_file(full, data)
+                    fs.pipe_file(full, contents[path])
+
+        _together(replace, contents)
         if durable:
             self._sync_folders(contents)
 
@@ -86,21 +90,26 @@ class Files:
             found = fs.find(full, detail=True)
         return {folder + name[len(full) :]: info["size"] for name, info in found.items()}
 
-    def delete(self, paths: Iterable[str]) -> None:
+    def delete(self, paths: Collection[str]) -> None:
         """Remove files or whole folders, if they are there."""
-        for path in paths:
+
+        def remove(path: str) -> None:
             with self._trying("delete", path) as (fs, full), suppress(FileNotFoundError):
                 fs.rm(full, recursive=True)
 
+        _together(remove, paths)
+
     def _sync_folders(self, paths: Iterable[str]) -> None:
+        def sync(folder: str) -> None:
+            with self._trying("write", folder) as (_, full):
+                descriptor = os.open(full, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+
         if self.is_local and os.name == "posix":
-            for folder in {folder for path in paths for folder in Path(path).parents}:
-                with self._trying("write", str(folder)) as (_, full):
-                    descriptor = os.open(full, os.O_RDONLY)
-                    try:
-                        os.fsync(descriptor)
-                    finally:
-                        os.close(descriptor)
+            _together(sync, {str(folder) for path in paths for folder in Path(path).parents})
 
     @contextmanager
     def _trying(self, action: str, path: str) -> Iterator[tuple[Any, str]]:
@@ -117,6 +126,12 @@ class Files:
 
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
+
+
+def _together(action: Callable[[str], None], paths: Collection[str]) -> None:
+    """Requests that wait side by side share a journal commit, or a network round trip."""
+    with ThreadPoolExecutor(16) as pool:
+        list((pool.map if len(paths) > 1 else map)(action, paths))
 
 
 @contextmanager

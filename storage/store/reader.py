@@ -89,11 +89,18 @@ class Store:
 
     def changed_since(self, version: int) -> list[Block]:
         """The rows that were added, or got another text, after that version."""
-        from corpusvec.storage.store.compare import changed_blocks
+        kinds = self.changes_since(version)
+        rows: dict[tuple[Any, int], list[Array]] = {}
+        for block in kinds["added"] + kinds["changed"]:
+            rows.setdefault((block.array, block.start), []).append(block.rows())
+        found = ((block, rows.get((block.array, block.start))) for block in self.blocks)
+        return [block.at(np.sort(np.concatenate(own))) for block, own in found if own]
 
-        earlier = Store(self.files, versions.read_version(self.files, version))
-        kinds = changed_blocks(earlier.blocks, self.blocks, {"new": ["added", "changed"]})
-        return kinds["new"]
+    def changes_since(self, version: int) -> dict[str, list[Block]]:
+        """The added, changed, relabelled and deleted rows. The last lie in the earlier version."""
+        from corpusvec.storage.store.compare import changes_between
+
+        return changes_between(open_store(self.files.url, version).blocks, self.blocks)
 
     def mistakes(self) -> list[dict[str, Any]]:
         """The classifier's most confident held-out mistakes that are still live."""

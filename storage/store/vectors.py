@@ -45,16 +45,17 @@ def write_rows(files: Files, ref: VectorsRef, start: int, ids: list[str], vector
     """Write whole chunks from row `start` on. Only the array's last may be short."""
     assert start % ref.chunk_rows == 0
     assert len(ids) % ref.chunk_rows == 0 or start + len(ids) == ref.rows
+    buffers: dict[str, Any] = {}
+    _id_array(buffers, ref)[start : start + len(ids)] = strings(ids)
+    del buffers["id/zarr.json"]
+    contents = {f"{ref.path}/{name}": data for name, data in encoded(buffers).items()}
     for first in range(0, len(ids), ref.chunk_rows):
         chunk = vectors[first : first + ref.chunk_rows]
         if padding := ref.chunk_rows - len(chunk):
             chunk = np.pad(chunk, [(0, padding), (0, 0)], constant_values=np.nan)
-        data = with_trailer(np.asarray(chunk, _stored_type(ref)).tobytes())
-        files.write({_chunk_path(ref, (start + first) // ref.chunk_rows): data})
-    buffers: dict[str, Any] = {}
-    _id_array(buffers, ref)[start : start + len(ids)] = strings(ids)
-    del buffers["id/zarr.json"]
-    files.write({f"{ref.path}/{name}": data for name, data in encoded(buffers).items()})
+        data = with_trailer(np.ascontiguousarray(chunk, _stored_type(ref)).data)
+        contents[_chunk_path(ref, (start + first) // ref.chunk_rows)] = data
+    files.write(contents)
 
 
 def read_rows(files: Files, ref: VectorsRef, rows: Array) -> Array:
@@ -65,6 +66,23 @@ def read_rows(files: Files, ref: VectorsRef, rows: Array) -> Array:
         within = rows[first:end] - number * ref.chunk_rows
         _read_chunk(files, ref, number).take(within, 0, vectors[first:end], mode="clip")
     return vectors
+
+
+def blank_rows(files: Files, ref: VectorsRef, rows: Array) -> None:
+    """Overwrite these rows' vectors and ids. Each chunk is replaced whole."""
+    from zarr.core.buffer.cpu import Buffer
+
+    for number in np.unique(rows // ref.chunk_rows).tolist():
+        check_chunk(files, ref, number)
+        start, name = number * ref.chunk_rows, f"id/c.{number}"
+        buffers: dict[str, Any] = {}
+        array = _id_array(buffers, ref)
+        buffers[name] = Buffer.from_bytes(files.read(f"{ref.path}/{name}"))
+        ids = array[start : start + ref.chunk_rows]
+        vectors = _read_chunk(files, ref, number)[: len(ids)].copy()
+        within = rows[rows // ref.chunk_rows == number] - start
+        ids[within], vectors[within] = "", 0
+        write_rows(files, ref, start, ids.tolist(), vectors)
 
 
 def check_chunk(files: Files, ref: VectorsRef, number: int) -> None:

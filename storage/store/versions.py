@@ -26,8 +26,10 @@ def prepare(files: Files) -> None:
     names = set(files.names()) - _HARMLESS
     if names and _MARK.encode() not in (files.get("zarr.json") or b""):
         raise RefusedError(f"{files} exists and is not a corpusvec store: choose another --out")
-    if not names.issuperset(FOLDERS):
-        files.write(dict.fromkeys(GROUPS, group_document(**{_MARK: FORMAT})))
+    if "runs" not in names:
+        document = group_document(**{_MARK: FORMAT})
+        files.write({"zarr.json": document})  # first, so that a half-made store is known for ours
+        files.write(dict.fromkeys(GROUPS, document))
 
 
 def numbers(files: Files) -> list[int]:
@@ -56,6 +58,11 @@ def read_manifest(files: Files, path: str) -> Manifest:
     if document["format"] > FORMAT:
         raise StorageError(f"{files} has format {document['format']}: upgrade corpusvec to open it")
     return msgspec.convert(document, Manifest)
+
+
+def read_candidate(files: Files) -> Manifest | None:
+    """The refit that is held back. Its `version` is the one whose documents it holds."""
+    return read_manifest(files, CANDIDATE) if CANDIDATE in files.names() else None
 
 
 def write_manifest(files: Files, path: str, manifest: Manifest) -> None:

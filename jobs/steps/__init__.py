@@ -1,0 +1,1 @@
+"""The steps that the jobs which write to a store are made of."""
