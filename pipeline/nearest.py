@@ -22,8 +22,8 @@ class Nearest:
     """
 
     def __init__(self, queries: int, top: int) -> None:
-        self.scores = np.full((queries, top), -np.inf, np.float32)
-        self.rows = np.full((queries, top), -1, np.int64)
+        self.scores: Array = np.full((queries, top), -np.inf, np.float32)
+        self.rows: Array = np.full((queries, top), -1, np.int64)
 
     def scan(self, queries: Array, vectors: Array, first_row: int) -> None:
         """Take in a block, whose rows are numbered from `first_row`. Blocks come in order."""

@@ -56,7 +56,7 @@ def _forces(points: Array, neighbours: Array, exaggeration: float) -> Array:
             push_x += near * near * dx
             push_y += near * near * dy
         forces[0, i], forces[1, i] = push_x, push_y
-        total += closeness - 1
+        total += float(closeness) - 1
     forces /= np.float32(total)
     weight = exaggeration / (2 * len(xs) * (neighbours.shape[1] - 1))
     for i in range(len(xs)):

@@ -1,0 +1,5 @@
+"""One self-contained HTML page about a store."""
+
+from corpusvec.jobs.report.page import report
+
+__all__ = ["report"]
