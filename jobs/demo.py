@@ -10,6 +10,7 @@ from typing import Any, Unpack
 
 from corpusvec.jobs.cluster import ClusterOptions
 from corpusvec.jobs.progress import note
+from corpusvec.jobs.run import run
 
 SUBPACKAGES = (
     *("integrate", "interpolate", "io", "linalg", "ndimage"),
@@ -27,8 +28,6 @@ _GIVEAWAY = re.compile(
 
 def demo(out: str = "corpusvec-demo", **cluster: Unpack[ClusterOptions]) -> dict[str, Any]:
     """Write train.jsonl and test.jsonl in the folder `out`, and make demo.zarr from them."""
-    from corpusvec.jobs import run
-
     folder = Path(out)
     train, test = write_corpus(folder)
     note(f"wrote SciPy's docstrings, labelled by subpackage, to {train} and {test}")

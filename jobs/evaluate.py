@@ -76,7 +76,7 @@ def _score(models: ModelRef, frame: pl.DataFrame) -> _Scored:
     predicted, alone, empty = [], [], 0
     for tokens, vectors in model.batches(texts):
         predicted.append(classifier.decide(classifier.probabilities(tokens, vectors)))
-        alone.append(classifier.decide(classifier.probabilities(tokens, vectors, True)))
+        alone.append(classifier.decide(classifier.probabilities(tokens, vectors, True), True))
         empty += int((model.vector_model.known_tokens(tokens) == 0).sum())
     flat = labelled["labels"].explode().drop_nulls()
     spellings = flat.unique().sort()

@@ -106,11 +106,10 @@ def split_options(options: Mapping[str, Any]) -> tuple[ReadOptions, dict[str, An
 
 
 def plan_like_training(store: Store, urls: Url | Sequence[Url], options: ReadOptions) -> Corpus:
+    from corpusvec.jobs.options import remembered_options
+
     reading = store.manifest.reading
-    separator = options.label_separator or reading.options.label_separator
-    corpus = plan_corpus(
-        urls, msgspec.structs.replace(options, label_separator=separator), reading.columns
-    )
+    corpus = plan_corpus(urls, remembered_options(reading, urls, options), reading.columns)
     for line in (*corpus.notes, f"columns: {corpus.columns}"):
         note(line)
     return corpus

@@ -8,14 +8,14 @@ WORDS = {
     "science": "space research computer software energy cells planet data lab study chip network",
     "sport": "team match goal coach season league win player cup final score club",
 }
-COMMON = "the a of to in on new year week says after first two report more big".split()
+COMMON = "the a of to in on new year week says after first two report more big"
 
 
 def records(count, first=0):
     chance = random.Random(first)
     for number in range(first, first + count):
         label = chance.choice(list(WORDS))
-        pool = 3 * WORDS[label].split() + " ".join(WORDS.values()).split() + 3 * COMMON
+        pool = " ".join([*WORDS.values(), *3 * [WORDS[label], COMMON]]).split()
         words = chance.choices(pool, k=chance.randint(8, 24))
         yield {"id": str(number), "text": " ".join(words), "label": label}
 

@@ -174,7 +174,9 @@ COMMANDS = {
         "publish an earlier version again, as a new one",
         [
             _STORE,
-            _positional("version", "(default: the one before the latest)", nargs="?", type=int),
+            _positional(
+                "version", "(default: the one before the latest)", nargs="?", type=int, default=None
+            ),
         ],
         ["news.zarr 1"],
     ),

@@ -68,10 +68,9 @@ def _fail(error: BaseException, as_json: bool) -> int:
     if isinstance(error, BrokenPipeError):  # as under `| head`; nothing more can be flushed
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return exits.PIPE_CLOSED
-    if isinstance(error, KeyboardInterrupt):
-        status, message = exits.INTERRUPTED, "interrupted; the same command takes the job up again"
-    else:
-        status, message = exits.status_of(error), str(error) or type(error).__name__
+    status, message = exits.status_of(error), str(error) or type(error).__name__
+    if status == exits.INTERRUPTED:
+        message = "interrupted; the same command takes the job up again"
     if as_json:
         print(json.dumps({"error": message, "exit_status": status or 1}))
     if status is None:

@@ -20,6 +20,7 @@ _STATUSES: dict[type, int] = {
     errors.RefusedError: 7,
     ClusterError: 8,
     MemoryError: 8,
+    KeyboardInterrupt: INTERRUPTED,
 }
 
 

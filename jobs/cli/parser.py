@@ -108,8 +108,7 @@ def _synopsis(command: Command) -> str:
 
 def _add(group: "argparse._ActionsContainer", arguments: list[Argument]) -> None:
     for name, options in arguments:
-        default = {"default": None} if options.get("nargs") == "?" and name[0] != "-" else {}
-        group.add_argument(name, **options, **default)
+        group.add_argument(name, **options)
 
 
 def _flags(parser: _Parser) -> list[str]:

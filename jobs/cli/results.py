@@ -177,7 +177,9 @@ def _neighbors(result: Result) -> Iterator[str]:
 
 def _versions(result: Result) -> Iterator[str]:
     names = ["version", "created", "job", "documents", "model", "classifier", "counts"]
-    return _records(result["versions"], names)
+    yield from _records(result["versions"], names)
+    if held := result["held"]:
+        yield f"The refit {held['model']} is held back. `corpusvec publish` publishes it."
 
 
 _LAYOUTS: dict[str, Callable[[Result], Iterator[str]]] = {

@@ -1,12 +1,12 @@
 """Choose a cluster, check that it can do the job, and say what it offers."""
 
 import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
+from corpusvec.jobs.cluster.checks import ANSWER_SECONDS, WorkerChecks, checking_workers
 from corpusvec.jobs.cluster.errors import ClusterError
 from corpusvec.jobs.cluster.local import local_client
 from corpusvec.jobs.progress import Progress
@@ -14,7 +14,6 @@ from corpusvec.jobs.progress import Progress
 if TYPE_CHECKING:
     from distributed import Client
 
-ANSWER_SECONDS = 10
 # A batch queue or a node pool may take minutes to grant the first worker.
 FIRST_WORKER_SECONDS = 600
 
@@ -37,18 +36,16 @@ class Cluster:
     threads: int  # cores that a task may use while it runs alone, as training does
     slots: int  # tasks that run at once
     resources: dict[str, float] | None  # pins the training task
-    local: bool
+    checks: WorkerChecks | None  # workers that this job started need none
+
+    @property
+    def local(self) -> bool:
+        return self.checks is None
 
     def require_visible(self, url: str) -> None:
         """Fail unless every worker sees `url`, an absolute path or URL that already exists."""
-        if self.local:
-            return
-        for worker, answer in _ask_workers(self.client, _exists, url).items():
-            if answer is not True:
-                raise ClusterError(
-                    f"worker {worker} cannot reach {url}: {answer or 'not found there'}. "
-                    "Give every worker the same file system, or the same S3 settings."
-                )
+        if self.checks:
+            self.checks.require_visible(url)
 
 
 @contextmanager
@@ -69,12 +66,14 @@ def open_cluster(
         if client is None:
             count, memory = _local_size(workers, memory_limit)
             client = stack.enter_context(local_client(count, memory, memory_limit is not None))
-            yield Cluster(client, memory, min(count, _cores()), count, None, local=True)
+            yield Cluster(client, memory, min(count, _cores()), count, None, None)
         else:
             import dask
 
             stack.enter_context(dask.config.set(scheduler=client))
-            yield _inspect(client, train_resource)
+            if not client.nthreads():
+                _wait_for_a_worker(client)
+            yield _inspect(client, train_resource, stack.enter_context(checking_workers(client)))
 
 
 @contextmanager
@@ -143,12 +142,9 @@ def _connect(address: str) -> "Client":
         raise ClusterError(f"cannot connect to the scheduler at {address}: {cause}") from None
 
 
-def _inspect(client: "Client", train_resource: str | None) -> Cluster:
+def _inspect(client: "Client", train_resource: str | None, checks: WorkerChecks) -> Cluster:
     from distributed.system import MEMORY_LIMIT
 
-    if not client.nthreads():
-        _wait_for_a_worker(client)
-    _require_same_version(client)
     workers = list(client.scheduler_info(n_workers=-1)["workers"].values())
     trainers = [w for w in workers if not train_resource or train_resource in w["resources"]]
     if not trainers:
@@ -162,7 +158,7 @@ def _inspect(client: "Client", train_resource: str | None) -> Cluster:
         threads=min(worker["nthreads"] for worker in trainers),
         slots=sum(worker["nthreads"] for worker in workers),
         resources={train_resource: 1} if train_resource else None,
-        local=False,
+        checks=checks,
     )
 
 
@@ -172,40 +168,3 @@ def _wait_for_a_worker(client: "Client") -> None:
             client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
     except TimeoutError:
         raise ClusterError(f"no worker joined in {FIRST_WORKER_SECONDS} s") from None
-
-
-def _require_same_version(client: "Client") -> None:
-    from importlib.metadata import version
-
-    ours = version("corpusvec")
-    for worker, theirs in _ask_workers(client, version, "corpusvec").items():
-        if theirs != ours:
-            found = f"corpusvec {theirs}" if isinstance(theirs, str) else "no corpusvec"
-            raise ClusterError(f"worker {worker} has {found}, and this client has {ours}")
-
-
-def _ask_workers(client: "Client", question: Callable[[str], Any], about: str) -> dict[str, Any]:
-    """Each worker's answer, or its exception. One that has just left has no say."""
-    answers: dict[str, Any] = client.run(question, about, on_error="return")
-    present = client.nthreads()
-    return {worker: answer for worker, answer in answers.items() if worker in present}
-
-
-def _exists(url: str) -> bool:
-    """Runs on a worker. S3 clients retry for minutes, so the look-up gets a deadline."""
-    import fsspec
-
-    def look() -> bool:
-        filesystem, path = fsspec.core.url_to_fs(url)
-        filesystem.invalidate_cache(path)
-        return bool(filesystem.info(path))
-
-    pool = ThreadPoolExecutor(1)
-    try:
-        return pool.submit(look).result(ANSWER_SECONDS)
-    except FileNotFoundError:
-        return False
-    except TimeoutError:
-        raise TimeoutError(f"no answer in {ANSWER_SECONDS} s") from None
-    finally:
-        pool.shutdown(wait=False)

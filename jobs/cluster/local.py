@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 HOST = "127.0.0.1"
-CONFIG = {
+CONFIG: dict[str, object] = {
     "distributed.comm.require-encryption": False,
     "distributed.comm.tls.ca-file": None,  # the configured identity is for other clusters
     "distributed.scheduler.http.routes": [],
