@@ -72,6 +72,19 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Ask for an entry's cache line ahead of its use."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT(0), _INT(2), _INT(1)])  # to read, soon, as data
+
+    return types.void(matrix, types.intp, types.intp), emit
+
+
+@intrinsic
 def spread(typing: Any, value: Any) -> Any:
     """One number in every lane."""
 

@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 import dask
+from dask.base import get_scheduler
 from dask.delayed import Delayed, delayed
+from dask.system import CPU_COUNT
 
 # Weights ride in the graph, so that a lost worker's copy can be sent again.
 _GRAPH_MAY_BE_LARGE = {"distributed.admin.large-graph-warning-threshold": "1GB"}
@@ -43,3 +45,16 @@ def persist(nodes: Sequence[Delayed]) -> list[Delayed]:
     """Start the tasks, and keep their results on the workers."""
     with dask.config.set(_GRAPH_MAY_BE_LARGE):
         return list(dask.persist(*nodes, optimize_graph=False))
+
+
+def current_client() -> Any:
+    """The `distributed.Client` that would run a graph now, or None for a local scheduler."""
+    owner = getattr(get_scheduler(), "__self__", None)
+    return owner if hasattr(owner, "nthreads") else None
+
+
+def cluster_size() -> tuple[int, int]:
+    """The current scheduler's workers, and the tasks that they run at once."""
+    client = current_client()
+    threads = list(client.nthreads().values()) if client else [CPU_COUNT]
+    return max(len(threads), 1), max(sum(threads), 1)

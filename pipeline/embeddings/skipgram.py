@@ -1,8 +1,8 @@
 """Skip-gram with negative sampling, on lock-free threads.
 
-word2vec draws negatives for every (word, context) pair. Here a word draws them once for its whole
-window, and each counts as many times as the window has pairs. The expected gradient is the same,
-and a step costs window + negatives dot products in place of window * negatives.
+word2vec draws negatives for every (word, context) pair. Here a word draws one set for its whole
+window, and weighs it by the number of pairs. The expected gradient is the same, and a step costs
+about window + negatives dot products in place of window * negatives.
 """
 
 from typing import NamedTuple
@@ -19,7 +19,8 @@ from corpusvec.pipeline.settings import Settings
 SPHERE_RADIUS = 3.0
 # A word repeated many times in a row piles up steps. These two bounds keep that from diverging.
 _LONGEST_VECTOR = 8.0
-_LARGEST_STEP = 0.2
+_LARGEST_STEP = 0.1
+_DRAWS = 2  # for each negative asked for; with one, noise cost a point of accuracy on long texts
 _AT_ONCE = 4  # targets that share each load of the word's vector
 _FINAL_RATE = 1e-4
 
@@ -71,7 +72,7 @@ def train_skipgram(
 
         def train_share(thread: int) -> None:
             share = documents.values, documents.offsets, order[thread::threads].copy()
-            schedule = rates[epoch], rates[epoch + 1], _LARGEST_STEP
+            schedule = rates[epoch], rates[epoch + 1]
             _train(
                 inputs, outputs, words + thread, *share, sampling, schedule, bounds, seeds[thread]
             )
@@ -102,14 +103,15 @@ def _train(
     offsets: Array,
     order: Array,
     sampling: Sampling,
-    schedule: tuple[float, float, float],
+    schedule: tuple[float, float],
     bounds: tuple[float, float],
     state: np.uint64,
 ) -> None:
     keep, noise, window, negatives = sampling
+    draws = _DRAWS * negatives
     lengths = offsets[order + 1] - offsets[order]
     kept = np.empty(lengths.max() if len(order) else 0, np.int32)
-    targets = np.empty(2 * window + negatives + LANES, np.int64)
+    targets = np.empty(2 * window + draws + LANES, np.int64)
     steps = np.zeros(len(targets), np.float32)
     change = np.zeros((1, inputs.shape[1]), np.float32)
     rate, decay = schedule[0], (schedule[0] - schedule[1]) / max(lengths.sum(), 1)
@@ -128,14 +130,14 @@ def _train(
             for position in range(max(centre - reach, 0), min(centre + reach + 1, length)):
                 targets[contexts] = kept[position]
                 contexts += position != centre
-            used = contexts + negatives
+            used = contexts + draws
             for target in range(contexts, used):
                 cursor = cursor + 1 if cursor + 1 < len(noise) else 0
                 targets[target] = noise[cursor]
             for target in range(used, used + _AT_ONCE):
                 targets[target] = spare
             _score(inputs, kept[centre], outputs, targets, used, steps)
-            _size_steps(steps, contexts, used, np.float32(rate), np.float32(schedule[2]))
+            _size_steps(steps, contexts, used, np.float32(rate))
             _update(inputs, kept[centre], outputs, targets, used, steps, change)
             _bound_length(inputs, kept[centre], bounds)
         rate -= decay * (offsets[document + 1] - offsets[document])
@@ -151,11 +153,9 @@ def _sigmoid(score: np.float32) -> np.float32:
 
 
 @inlined
-def _size_steps(
-    steps: Array, contexts: int, used: int, rate: np.float32, largest: np.float32
-) -> None:
+def _size_steps(steps: Array, contexts: int, used: int, rate: np.float32) -> None:
     """Turn scores into step sizes: contexts come first, then negatives, then spares."""
-    weight = rate * np.float32(contexts)
+    weight, largest = rate * np.float32(contexts / _DRAWS), np.float32(_LARGEST_STEP)
     for target in range(-(-used // LANES) * LANES):
         chance = _sigmoid(steps[target])
         step = rate - rate * chance if target < contexts else -min(weight * chance, largest)

@@ -54,28 +54,41 @@ class TokenBlock:
 
     @cached_property
     def term_counts(self) -> tuple[Ragged, Array]:
-        return count_terms(self.ids, len(self.keys))
+        return count_terms(self.ids)
 
 
-def count_terms(documents: Ragged, terms: int) -> tuple[Ragged, Array]:
-    """Each document's distinct terms in order of appearance, and how often each occurs."""
-    values, offsets, counts = _count_terms(documents.values, documents.offsets, terms)
+def count_terms(documents: Ragged) -> tuple[Ragged, Array]:
+    """Each document's distinct terms in order of appearance, and how often each occurs.
+
+    Negative ids are left out.
+    """
+    values, offsets, counts = _count_terms(documents.values, documents.offsets)
     return Ragged(values, offsets), counts
 
 
 @kernel
-def _count_terms(ids: Array, offsets: Array, terms: int) -> tuple[Array, Array, Array]:
+def _count_terms(ids: Array, offsets: Array) -> tuple[Array, Array, Array]:
     distinct = np.empty(len(ids), np.int32)
     counts = np.zeros(len(ids), np.int32)
     starts = np.zeros(len(offsets), np.int64)
-    last_entry = np.full(terms, -1, np.int32)
+    # One hash table serves every row: an entry from before the row's start counts as empty.
+    entries = np.full(1024, -1, np.int32)
     filled = 0
     for row in range(len(offsets) - 1):
-        for term in ids[offsets[row] : offsets[row + 1]]:
-            if last_entry[term] < starts[row]:
-                last_entry[term], distinct[filled] = filled, term
+        while len(entries) < 4 * (offsets[row + 1] - offsets[row]):
+            entries = np.full(2 * len(entries), -1, np.int32)
+        first, mask = filled, len(entries) - 1
+        for position in range(offsets[row], offsets[row + 1]):
+            term = ids[position]
+            if term < 0:
+                continue
+            slot = (term * 0x9E3779B1 >> 8) & mask
+            while entries[slot] >= first and distinct[entries[slot]] != term:
+                slot = (slot + 1) & mask
+            if entries[slot] < first:
+                entries[slot], distinct[filled] = filled, term
                 filled += 1
-            counts[last_entry[term]] += 1
+            counts[entries[slot]] += 1
         starts[row + 1] = filled
     return distinct[:filled], starts, counts[:filled]
 

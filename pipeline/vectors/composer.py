@@ -26,13 +26,18 @@ def word_weights(vocabulary: Vocabulary, settings: Settings) -> Array:
     return weights
 
 
-def pool(documents: Ragged, topics: WordTopics, weights: Array, pooling: str) -> Array:
-    """The weighted sum of each document's word-topic vectors, (documents, topics.width)."""
-    terms, counts = count_terms(documents, len(weights))
+def term_shares(terms: Ragged, counts: Array, lengths: Array, pooling: str) -> Array:
+    """How much each of a document's distinct words counts, given the documents' lengths."""
     shares = log_counts(counts) if pooling == "log-tf" else counts.astype(np.float32)
     if pooling in ("sif", "mean"):
-        shares /= np.repeat(documents.lengths, terms.lengths)
-    shares *= weights[terms.values]
+        shares /= np.repeat(np.maximum(lengths, 1), terms.lengths)
+    return shares
+
+
+def pool(documents: Ragged, topics: WordTopics, weights: Array, pooling: str) -> Array:
+    """The weighted sum of each document's word-topic vectors, (documents, topics.width)."""
+    terms, counts = count_terms(documents)
+    shares = term_shares(terms, counts, documents.lengths, pooling) * weights[terms.values]
     vectors = np.zeros((len(documents), topics.slot_count, topics.table.shape[1]), np.float32)
     entries = topics.slots.offsets, topics.slots.values, topics.rows, topics.weights
     _add_words(vectors, terms.offsets, terms.values, shares, topics.table, *entries)

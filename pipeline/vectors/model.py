@@ -14,7 +14,7 @@ from corpusvec.pipeline.text.vocabulary import Vocabulary
 from corpusvec.pipeline.vectors.composer import finish, pool, word_weights
 from corpusvec.pipeline.vectors.word_model import WordModel
 
-_TEXTS_AT_ONCE = 2048  # few enough that a batch's tokens stay in the processor's cache
+TEXTS_AT_ONCE = 2048  # few enough that a batch's tokens stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class VectorModel:
 
     def transform(self, texts: Sequence[str]) -> Array:
         vectors = np.empty((len(texts), self.width), self.settings.dtype)
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            batch = slice(start, start + _TEXTS_AT_ONCE)
+        for start in range(0, len(texts), TEXTS_AT_ONCE):
+            batch = slice(start, start + TEXTS_AT_ONCE)
             vectors[batch] = self.compose(self.tokenizer(texts[batch]))
         return vectors
 
@@ -59,23 +59,23 @@ class VectorModel:
 
     def pool(self, documents: Ragged) -> Array:
         """Vectors of documents given as vocabulary ids, before the finishing steps."""
-        return pool(
-            self._tagged(documents), self.words.topics, self._weights, self.settings.pooling
-        )
+        terms = self._tagged(documents)
+        return pool(terms, self.words.topics, self._weights, self.settings.pooling)
 
     def known_tokens(self, block: TokenBlock) -> Array:
-        return self.vocabulary.encode(block).lengths
+        """How many of each document's tokens have a vector."""
+        return self._homes(block).lengths
 
     def topic_mass(self, block: TokenBlock) -> Array:
-        """How many of the block's tokens fall in each topic."""
-        topics = self.words.topics
-        terms = self._tagged(self.vocabulary.encode(block)).values
-        counts = np.bincount(terms, minlength=len(topics.slots))
-        mass = counts[topics.slots.row_numbers()] * topics.weights
-        if topics.slot_count > 1:
-            return np.bincount(topics.slots.values, mass, topics.slot_count)
-        strongest = topics.table.argmax(axis=1)[topics.rows]  # one slot: its columns are the topics
-        return np.bincount(strongest, mass, topics.table.shape[1])
+        """How many of the block's tokens have each topic as their likeliest."""
+        return np.bincount(self._homes(block).values, minlength=self._topic_count)
+
+    def _homes(self, block: TokenBlock) -> Ragged:
+        return self._tagged(self.vocabulary.encode(block)).renumber(self.words.homes)
+
+    @cached_property
+    def _topic_count(self) -> int:
+        return int(self.words.homes.max()) + 1
 
     def _tagged(self, documents: Ragged) -> Ragged:
         return self.words.senses.tag(documents) if self.words.senses else documents

@@ -1,0 +1,62 @@
+"""The blocks that a classifier learns from."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from corpusvec.pipeline.ragged import Array, Ragged
+from corpusvec.pipeline.text.tokens import TokenBlock
+
+
+class Examples(Protocol):
+    """One block. It travels to a worker, which loads only the parts that it needs."""
+
+    def labels(self) -> Ragged:
+        """Class numbers, a list a row. A row with none is ignored."""
+
+    def tokens(self) -> TokenBlock: ...
+
+    def vectors(self) -> Array: ...
+
+    def split_keys(self) -> Array | None:
+        """An integer a row: the same within a group, or rising with time."""
+
+
+@dataclass(frozen=True)
+class LoadedExamples:
+    """A block that is already in memory."""
+
+    label_lists: Ragged
+    matrix: Array
+    block: TokenBlock | None = None
+    keys: Array | None = None
+
+    def labels(self) -> Ragged:
+        return self.label_lists
+
+    def tokens(self) -> TokenBlock:
+        assert self.block is not None
+        return self.block
+
+    def vectors(self) -> Array:
+        return self.matrix
+
+    def split_keys(self) -> Array | None:
+        return self.keys
+
+
+def membership(labels: Ragged, classes: int) -> Array:
+    """(rows, classes): whether each row carries each label."""
+    member = np.zeros((len(labels), classes), np.bool_)
+    member[labels.row_numbers(), labels.values] = True
+    return member
+
+
+def signed_weights(labels: Ragged, columns: range, class_weights: Array) -> Array:
+    """One-vs-rest targets: +weight for a class's own rows, -1 for others, 0 for unlabelled ones."""
+    targets = np.repeat(-np.sign(labels.lengths).astype(np.float32)[:, None], len(columns), axis=1)
+    inside = (labels.values >= columns.start) & (labels.values < columns.stop)
+    classes = labels.values[inside]
+    targets[labels.row_numbers()[inside], classes - columns.start] = class_weights[classes]
+    return targets

@@ -1,0 +1,182 @@
+"""Fit a classifier to blocks of examples.
+
+C and the view weights are chosen on a sample that fits one worker. If the sample is everything,
+its fit is the answer. Otherwise that fit starts data-parallel passes over all blocks.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+from dask.delayed import Delayed
+
+from corpusvec.pipeline.classifier import sample as sampling
+from corpusvec.pipeline.classifier.examples import Examples
+from corpusvec.pipeline.classifier.folds import held_out_rows
+from corpusvec.pipeline.classifier.linear import LinearView
+from corpusvec.pipeline.classifier.model import Classifier
+from corpusvec.pipeline.classifier.primal import Spectrum
+from corpusvec.pipeline.classifier.sample import Sample, Survey
+from corpusvec.pipeline.classifier.search import InMemory, Search
+from corpusvec.pipeline.classifier.streamed import fit_streamed, load_shards
+from corpusvec.pipeline.classifier.validation import validate
+from corpusvec.pipeline.classifier.views import VECTORS, NgramTable, view_rows
+from corpusvec.pipeline.ragged import Array
+from corpusvec.pipeline.settings import Settings
+from corpusvec.pipeline.tasks import cluster_size, compute, constant, persist, reduce_tree, task
+from corpusvec.pipeline.text.counts import Counts
+from corpusvec.pipeline.text.tokens import TokenBlock
+
+Progress = Callable[[str, int, int], None]
+_CACHE_SHARE = 0.3  # of the workers' memory may hold a view's rows between passes
+_CACHED_BYTES_A_TERM = 20
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What every view's fit shares."""
+
+    survey: Survey
+    settings: Settings
+    threads: int
+    chances: Array  # of a row of each class to be sampled
+
+    @property
+    def sampled(self) -> bool:
+        return bool(self.chances.min() < 1)
+
+    @property
+    def class_weights(self) -> Array:
+        return self.survey.class_weights(self.settings)
+
+
+def fit_classifier(
+    blocks: Sequence[Examples | Delayed],
+    classes: Sequence[str],
+    settings: Settings,
+    *,
+    memory: int,
+    threads: int,
+    start: Classifier | None = None,
+    progress: Progress | None = None,
+) -> Classifier:
+    """`memory` is one worker's bytes and `threads` one task's cores.
+
+    `start`, a classifier over the same vectors, lends its values of C and its weights.
+    `progress` is told a stage's name, its steps done, and their total or 0.
+    """
+    tell = progress or (lambda stage, done, total: None)
+    nodes = [constant(block) for block in blocks]
+    survey, tables, width = _survey(nodes, classes, settings)
+    plan = _Plan(survey, settings, threads, survey.chances(width, memory, settings))
+    older = {view.view: view for view in start.views} if start else {}
+
+    tell("choose C", 0, 1)
+    sample, fits = _sample_fits(nodes, tables, plan, older)
+    searches = [fit[1] for fit in fits]
+    names = {"views": list(tables), "classes": list(classes)}
+    verdict = task(validate, searches, sample, **names, survey=survey, settings=settings)
+    (blend, vectors_blend, validation), *fitted = compute([verdict, *(fit[::2] for fit in fits)])
+    tell("choose C", 1, 1)
+
+    views = {}
+    for view, spectrum in fitted:
+        if settings.engine == "reference" and view.view == VECTORS:
+            from corpusvec.pipeline.classifier.on_dask_ml import fit_on_dask_ml
+
+            view = fit_on_dask_ml(nodes, view, plan.class_weights, survey, settings.seed)
+        elif plan.sampled:
+            point = view.coefficients()
+            if start and view.view in older:
+                numbers = {name: number for number, name in enumerate(start.classes)}
+                columns = np.array([numbers.get(name, -1) for name in classes])
+                point = view.start_from(older[view.view], columns)
+            view = _stream(nodes, view, point, spectrum, plan, memory, tell)
+        views[view.view] = view
+    return Classifier(tuple(classes), blend, vectors_blend, validation, **views)
+
+
+def _survey(
+    nodes: list[Delayed], classes: Sequence[str], settings: Settings
+) -> tuple[Survey, dict[str, Delayed | None], int]:
+    """The totals, each view's n-gram table as a result kept on a worker, and the vectors' width."""
+    ngrams = settings.features == "all"
+    parts = [task(sampling.survey, node, classes=len(classes), ngrams=ngrams) for node in nodes]
+    (summary,) = persist([task(_summarise, reduce_tree(sampling.merge_surveys, parts))])
+    survey, views, width = compute([summary[0], task(list, summary[1]), task(_width, nodes[0])])
+    survey.require_two_classes(classes)
+    return survey, {VECTORS: None} | {view: summary[1][view] for view in views}, width
+
+
+def _summarise(total: tuple[Survey, dict[str, Counts]]) -> tuple[Survey, dict[str, NgramTable]]:
+    survey, counts = total
+    classes = len(survey.class_sizes)
+    return survey, {view: NgramTable.of(table, classes) for view, table in counts.items()}
+
+
+def _width(block: Examples) -> int:
+    return int(block.vectors().shape[1])
+
+
+def _sample_fits(
+    nodes: list[Delayed],
+    tables: dict[str, Delayed | None],
+    plan: _Plan,
+    older: dict[str, LinearView],
+) -> tuple[Delayed, list[Delayed]]:
+    """The sample, and a task for each view that searches and fits on it."""
+    parts = [
+        task(
+            sampling.choose_rows, node, number=number, chances=plan.chances, settings=plan.settings
+        )
+        for number, node in enumerate(nodes)
+    ]
+    sample = task(sampling.join_samples, parts)
+    pairs = list(zip(nodes, parts, strict=True))
+    vectors = [task(sampling.sampled_vectors, *pair) for pair in pairs]
+    tokens = task(TokenBlock.concat, [task(sampling.sampled_tokens, *pair) for pair in pairs])
+    fits = []
+    for view, table in tables.items():
+        grid = (older[view].c,) if view in older else plan.settings.c_grid
+        source = vectors if table is None else tokens
+        fits.append(task(_fit_sample, source, table, sample, view=view, grid=grid, plan=plan))
+    return sample, fits
+
+
+def _fit_sample(
+    source: list[Array] | TokenBlock,
+    table: NgramTable | None,
+    sample: Sample,
+    view: str,
+    grid: Sequence[float],
+    plan: _Plan,
+) -> tuple[LinearView, Search, Spectrum | None]:
+    joined = np.concatenate(source, dtype=np.float32) if isinstance(source, list) else source
+    rows = view_rows(view, table, joined)
+    problem = InMemory(rows, sample.labels, plan.class_weights, plan.settings.seed, plan.threads)
+    folds = held_out_rows(sample.labels, sample.split_keys, plan.settings)
+    search = problem.search(folds, grid, plan.survey.multi_label)
+    fit = LinearView(view, table, *problem.fit(search.c), search.c)
+    return fit, search, problem.spectrum if plan.sampled else None
+
+
+def _stream(
+    nodes: list[Delayed],
+    fit: LinearView,
+    point: Array,
+    spectrum: Spectrum | None,
+    plan: _Plan,
+    memory: int,
+    tell: Progress,
+) -> LinearView:
+    workers, slots = cluster_size()
+    survey, stage = plan.survey, f"train on {fit.view}"
+    size = _CACHED_BYTES_A_TERM * survey.terms if fit.table else 4 * survey.rows * len(fit.weights)
+    groups = [nodes[first::slots] for first in range(min(slots, len(nodes)))]
+    shards = load_shards(groups, fit, keep_in_memory=size < _CACHE_SHARE * memory * workers)
+    passes = count(1)
+    tell(stage, 0, 0)
+    return fit_streamed(
+        shards, fit, point, plan.class_weights, spectrum, lambda: tell(stage, next(passes), 0)
+    )
