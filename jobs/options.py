@@ -1,4 +1,4 @@
-"""Sort the flat keywords of `run` and `update`, and decide what a store remembers of them."""
+"""Sort the flat keywords of a job, and decide what a store remembers of them."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from corpusvec.jobs.cluster import ClusterOptions
-from corpusvec.jobs.streaming import split_options
 from corpusvec.storage.corpus import ReadOptions
+from corpusvec.storage.errors import CorpusError
 from corpusvec.storage.store.files import Url
 from corpusvec.storage.store.manifest import Reading
 
@@ -17,10 +17,17 @@ _OF_THE_FORMAT = ("input_format", "encoding", "separator", "header", "sheet")
 
 
 def sort_options(options: Mapping[str, Any]) -> tuple[ReadOptions, dict[str, Any], dict[str, Any]]:
-    """Reading options, the keywords of `open_cluster`, and chosen settings."""
-    others = {*ReadOptions.__struct_fields__, *ClusterOptions.__annotations__}
-    reading, where = split_options({k: v for k, v in options.items() if k in others})
-    return reading, where, {k: v for k, v in options.items() if k not in others}
+    """Reading options, the keywords of `open_cluster`, and the rest."""
+    rest = dict(options)
+    reading = {name: rest.pop(name) for name in ReadOptions.__struct_fields__ if name in rest}
+    where = {name: rest.pop(name) for name in ClusterOptions.__annotations__ if name in rest}
+    for name in "text_column", "carry":
+        if isinstance(reading.get(name), str):
+            reading[name] = [reading[name]]
+    try:
+        return msgspec.convert(reading, ReadOptions), where, rest
+    except msgspec.ValidationError as error:
+        raise CorpusError(f"bad reading option: {error}".replace("`$.", "`")) from None
 
 
 def suffix_of(urls: Url | Sequence[Url]) -> str:

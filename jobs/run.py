@@ -75,8 +75,7 @@ def run(
         _publish(job, with_classifier(job, manifest, labelled, seen=0))
         feed.remember(ingested.feed, job.store.version, complete=True)
         if test:
-            with job.progress.stage("test"):
-                job.result["test"] = evaluate(out, test, version=job.store.version, **testing)
+            job.result["test"] = evaluate(out, test, version=job.store.version, **testing)
     return job.result
 
 
