@@ -26,6 +26,7 @@ FAILED_TO_START = 3
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the job's to handle
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # through the clean-up below
     gc.disable()
     for name in PRELOADED:
         importlib.import_module(name)
@@ -39,7 +40,7 @@ def main() -> None:
 
 def _supervise(scratch: str, scheduler: str, count: int, memory: int, enforce: bool) -> None:
     def fork() -> BaseProcess:
-        context = multiprocessing.get_context("fork")
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         process = context.Process(target=_work, args=(scheduler, memory, scratch))
         process.start()
         return process
@@ -94,6 +95,7 @@ def _work(scheduler: str, memory: int, scratch: str) -> None:
             os._exit(FAILED_TO_START)
         await worker.finished()
 
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     dask.config.set(CONFIG)
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # a task's error reaches the job
     asyncio.run(serve())
