@@ -51,3 +51,11 @@ def cli(*arguments: object) -> tuple[float, Any]:
     if done.returncode:
         raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr}")
     return seconds, json.loads(done.stdout)
+
+
+def race(title: str, ours: float, theirs: float) -> list[str]:
+    """A table row of two times and their ratio."""
+    times = (
+        f"{seconds:,.0f}" if seconds >= 100 else f"{seconds:.3g}" for seconds in (ours, theirs)
+    )
+    return [title, *times, f"{theirs / ours:.1f}x"]
