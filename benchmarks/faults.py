@@ -122,10 +122,11 @@ def measure(corpora: Path) -> Iterator[Table]:
                 break
     yield Table(
         "Killed jobs",
-        f"SIGKILL to a job and its workers at a random moment after it first wrote to a store of "
-        f"{DOCUMENTS:,} documents. After each kill, `verify` passed, the latest version held exactly "
-        "the old or the new rows, and a rerun started at once ended with the rows of an undisturbed "
-        "job, and for `update` and `prune` with its vectors. The first failure stops the benchmark.",
+        "SIGKILL to a job and its workers at a random moment after it first wrote to a store of "
+        f"{DOCUMENTS:,} documents. After each kill, `verify` passed, the latest version held "
+        "exactly the old or the new rows, and a rerun started at once ended with the rows of an "
+        "undisturbed job, and for `update` and `prune` with its vectors. The first failure stops "
+        "the benchmark.",
         ["job", "kills, all recovered", "finished before the kill"],
         [[f"`{job}`", tally[job, "killed"], tally[job, "finished first"]] for job in names],
     )

@@ -63,7 +63,7 @@ def run(
     with open_job("run", out, where) as job, open_input(job, source, rejects) as feed:
         limits = block_limits(job, settings)
         ingest = partial(_ingest, feed, limits, TokenCache(job.work, tokenizer))
-        inputs = ["ingest", list(feed.marks.values()), limits, job.live and job.live.erased]
+        inputs = ["ingest", list(feed.marks.values()), limits, job.erased]
         ingested = job.work.remember(inputs, _Ingested, ingest)
         job.work.drop(STAGED)
         job.result |= ingested.result

@@ -1,6 +1,7 @@
 """Fit both models on a set of blocks: what `run` and a refit have in common."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -26,7 +27,7 @@ def fit_vectors(
     model = train_vector_model(job, blocks, tokens, settings, len(classes))
     segment, usage = compose_segment(job, refs, model.path, model.width, settings.dtype)
     settings = replace(recorded(settings), **model.settled)  # so that a refit keeps the width
-    fit = {
+    fit: dict[str, Any] = {
         "usage": msgspec.to_builtins(usage),
         "empty": usage.empty,
         "timings": job.progress.timings,
@@ -37,7 +38,7 @@ def fit_vectors(
         segments=(segment,),
         model=model.path,
         classifier=None,
-        erased=job.live and job.live.erased,
+        erased=job.erased,
         width=model.width,
         settings=msgspec.json.decode(msgspec.json.encode(settings)),
         reading=reading,

@@ -55,6 +55,11 @@ class Job:
     def next_version(self) -> int:
         return self.live.version + 1 if self.live else 1
 
+    @property
+    def erased(self) -> str | None:
+        """The part that lists the ids which no version may hold."""
+        return self.live.erased if self.live else None
+
     @cached_property
     def cluster(self) -> Cluster:
         """Opened on first use, so a job with nothing to do starts none."""
@@ -145,6 +150,6 @@ def _record_path(run_id: str) -> str:
 @cache
 def _code_version() -> str:
     """A hash of the source, which unlike a version number cannot be forgotten in a release."""
-    folders = [pipeline.__path__[0], storage.__path__[0], Path(__file__).parent]
+    folders = [pipeline.__path__[0], storage.__path__[0], str(Path(__file__).parent)]
     sources = (path for folder in folders for path in sorted(Path(folder).rglob("*.py")))
     return digest(b"".join(path.read_bytes() for path in sources))

@@ -66,7 +66,7 @@ class Input:
             if counted := tuple(mark for mark in block.files if mark in skip):
                 blocks.append(msgspec.structs.replace(block, files=counted))
         names = {mark: url for url, mark in marks.items()}
-        return Feed(job.work, blocks, names, job.live and job.live.erased)
+        return Feed(job.work, blocks, names, job.erased)
 
     def remember(self, blocks: Sequence[FeedBlock], version: int, complete: bool) -> None:
         """Called once the version is published, so nothing here may fail the job."""
@@ -97,6 +97,6 @@ def open_input(job: Job, corpus: Corpus, rejects: Url | None) -> Iterator[Input]
     try:
         yield Input(job, corpus, rejects)
     finally:
-        if job.live and job.live.erased:  # the feed may still hold them, so no retry may reuse it
+        if job.erased:  # the feed may still hold them, so no retry may reuse it
             with suppress(StorageError):
                 job.work.drop(STAGED)

@@ -40,7 +40,7 @@ def apply_feed(source: Input, max_delete: float | None) -> Draft:
     """With `max_delete`, documents that the feed lacks are deleted, up to that share."""
     job, last, sync = source.job, source.last(), max_delete is not None
     live, counts = job.store.manifest, dict.fromkeys(KINDS.categories, 0)
-    same_files = (last.version, last.marks) == (live.version, set(source.marks.values()))
+    same_files = (last.version, last.marks) == (live.version, frozenset(source.marks.values()))
     if same_files and (last.complete or not sync):
         job.result["files"] = {"read": 0, "skipped": len(last.marks)}
         return Draft(live, counts, Arrivals(), last.blocks, last.complete)

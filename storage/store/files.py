@@ -72,8 +72,10 @@ class Files:
                         os.link(draft, full)
                 else:
                     fs.pipe_file(full, data, mode="create")
-            except FileExistsError:
-                return self.get(path) == data  # a retried request meets its own first attempt
+            except OSError:  # S3's refusal comes as no particular kind
+                if (found := self.get(path)) is None:
+                    raise
+                return found == data  # a retried request meets its own first attempt
         self._sync_folders([path])
         return True
 

@@ -54,7 +54,7 @@ class Store:
         loaders = [block.vectors for block in self.blocks] or [meta.copy]
         graph = {(name, place, 0): (load,) for place, load in enumerate(loaders)}
         chunks = tuple(map(len, self.blocks)) or (0,), (self.manifest.width,)
-        return da.Array(graph, name, chunks, meta=meta)  # type: ignore[no-untyped-call]
+        return da.Array(graph, name, chunks, meta=meta)
 
     @cached_property
     def ids(self) -> Array:
