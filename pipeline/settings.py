@@ -108,23 +108,19 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     max_sample_rows: Annotated[Count, _about("labelled rows on which C is chosen")] = 60_000
 
 
-_SCDV = {"point_weights": "none", "moderation": 0.0, "pooling": "mean", "sparsity": 0.04}
-_SCDV_MS = _SCDV | {"multi_sense": True, "min_posterior": 0.3, "sparsity": 0.0}
-_POOLED = {"dimensions": 50, "point_weights": "none", "moderation": 0.0}
+_UNWEIGHTED = {"point_weights": "none", "moderation": 0.0}
+_POOLED = _UNWEIGHTED | {"dimensions": 50}
+_CLUSTERED = _POOLED | {"topics": 200, "window": 40, "temperature": 10.0}
 
-# What makes each method itself, whatever the preset.
+# What makes each method itself, and its tuned settings where they differ from WSDV's.
 _METHODS: dict[Method, dict[str, Any]] = {
     "wsdv": {},
-    "wcdv": {
-        "dimensions": 50,
-        "window": 5,
-        "covariance": "spherical",
-        "point_weights": "precision",
-    },
-    "scdv": _SCDV,
-    "scdv-ms": _SCDV_MS,
-    "gaussian-sc": _POOLED | {"topics": 200, "covariance": "diagonal"},
-    "vmf-sc": _POOLED | {"topics": 200},
+    "wcdv": {"covariance": "spherical", "point_weights": "precision", "components": 2}
+    | {"min_count": 2, "window": 10, "subsample": 1e-3, "learning_rate": 0.05, "unit_words": False},
+    "scdv": _UNWEIGHTED | {"topics": 32, "sparsity": 0.04},
+    "scdv-ms": _UNWEIGHTED | {"topics": 32, "multi_sense": True, "min_posterior": 0.3},
+    "gaussian-sc": _CLUSTERED | {"covariance": "diagonal"},
+    "vmf-sc": _CLUSTERED,
     "average": _POOLED,
 }
 
@@ -137,14 +133,15 @@ _PAPER = {
     "c_grid": tuple(tenths / 10 for tenths in range(1, 70, 2)),
 }
 _PAPER_SPARSE = {"dimensions": 200, "negatives": 10, "epochs": 25, "min_count": 20, "topics": None}
-_PAPER_POOLED = {"window": 5, "min_count": 5, "idf": False, "pooling": "mean"}
+_PAPER_POOLED = {"window": 5, "min_count": 5, "idf": False, "pooling": "mean", "temperature": 1.0}
 
 _PAPERS: dict[Method, dict[str, Any]] = {
     "wsdv": _PAPER_SPARSE
     | {"covariance": "full", "pooling": "sif", "remove_component": True, "sparsity": 0.04},
-    "wcdv": {"epochs": 10, "min_count": 5, "topics": None, "pooling": "sif", "learning_rate": 0.05},
-    "scdv": _PAPER_SPARSE,
-    "scdv-ms": _PAPER_SPARSE,
+    "wcdv": {"dimensions": 50, "window": 5, "epochs": 10, "min_count": 5, "learning_rate": 0.05}
+    | {"topics": None, "components": None, "pooling": "sif"},
+    "scdv": _PAPER_SPARSE | {"pooling": "mean"},
+    "scdv-ms": _PAPER_SPARSE | {"pooling": "mean"},
     "gaussian-sc": _PAPER_POOLED | {"pooling": "product"},
     "vmf-sc": _PAPER_POOLED | {"pooling": "product"},
     "average": _PAPER_POOLED,
