@@ -74,7 +74,7 @@ def _score(models: ModelRef, frame: pl.DataFrame) -> _Scored:
     model, labelled = models.load(), frame.filter(pl.col("labels").is_not_null())
     classifier, texts = model.classifier, labelled["text"].to_list()
     predicted, alone, empty = [], [], 0
-    for tokens, vectors in model.batches(texts):
+    for tokens, vectors in model.vector_model.batches(texts):
         predicted.append(classifier.decide(classifier.probabilities(tokens, vectors)))
         alone.append(classifier.decide(classifier.probabilities(tokens, vectors, True), True))
         empty += int((model.vector_model.known_tokens(tokens) == 0).sum())

@@ -1,6 +1,6 @@
 """A store's models in memory, for a service or a notebook."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -11,13 +11,11 @@ from corpusvec.jobs.stored import load_part
 from corpusvec.pipeline.classifier.model import Classifier
 from corpusvec.pipeline.errors import DataError
 from corpusvec.pipeline.ragged import Array, Ragged
-from corpusvec.pipeline.text.tokens import TokenBlock
+from corpusvec.pipeline.text.collections import apply_to_texts
 from corpusvec.pipeline.vectors.model import VectorModel
 from corpusvec.storage.store.files import Files, Url
 from corpusvec.storage.store.manifest import id_of
 from corpusvec.storage.store.reader import Store, open_store
-
-TEXTS_AT_ONCE = 2048  # their vectors take a few megabytes, and stay in the processor's cache
 
 
 def load_model(store: Url, version: int | None = None) -> "Model":
@@ -74,59 +72,22 @@ class Model:
 
     def transform(self, texts: Iterable[str]) -> Any:
         """(texts, width). A text with no known word gets zeros."""
-        return self._apply(Model._transform, texts)
+        return apply_to_texts(VectorModel.transform, self.vector_model, texts)
 
     def predict(self, texts: Iterable[str]) -> Any:
         """Each text's class or, after a multi-label corpus, its list of classes."""
-        return self._apply(Model._predict, texts)
+        return apply_to_texts(Model._predict, self, texts)
 
     def predict_proba(self, texts: Iterable[str]) -> Any:
         """(texts, classes), calibrated."""
-        return self._apply(Model._predict_proba, texts)
-
-    def batches(self, texts: list[str]) -> Iterator[tuple[TokenBlock, Array]]:
-        """Tokens and vectors, a few texts at a time. No texts make one empty batch."""
-        for start in range(0, len(texts) or 1, TEXTS_AT_ONCE):
-            tokens = self.vector_model.tokenizer(texts[start : start + TEXTS_AT_ONCE])
-            yield tokens, self.vector_model.compose(tokens)
-
-    def _transform(self, texts: list[str]) -> Array:
-        return self.vector_model.transform(texts)
+        return apply_to_texts(Model._predict_proba, self, texts)
 
     def _predict_proba(self, texts: list[str]) -> Array:
-        score = self.classifier.probabilities
-        return np.concatenate([score(*batch) for batch in self.batches(texts)])
+        return self.classifier.probabilities_of_texts(texts, self.vector_model)
 
     def _predict(self, texts: list[str]) -> Array:
         score, decide = self.classifier.probabilities, self.classifier.decide
-        return np.concatenate([self._name(decide(score(*batch))) for batch in self.batches(texts)])
-
-    def _name(self, chosen: Ragged) -> Array:
-        if not self.classifier.multi_label:
-            return np.asarray(self.classes[chosen.values])
-        rows = (self.classes[chosen[row]].tolist() for row in range(len(chosen)))
-        return np.fromiter(rows, object, len(chosen))
-
-    def _apply(self, method: Callable[["Model", list[str]], Array], texts: Any) -> Any:
-        if not hasattr(texts, "to_delayed"):
-            return method(self, _checked(texts))
-        import dask.array as da
-
-        from corpusvec.pipeline.tasks import constant, task
-
-        like, model = method(self, []), constant(self)
-        parts = (task(Model._apply, model, method, part) for part in texts.to_delayed())
-        shape = (np.nan, *like.shape[1:])
-        return da.concatenate([da.from_delayed(part, shape, meta=like) for part in parts])
-
-
-def _checked(texts: Iterable[str]) -> list[str]:
-    if isinstance(texts, str | bytes):
-        raise DataError("expected a list of texts, and got one text: write [text]")
-    if getattr(texts, "ndim", 1) != 1:
-        raise DataError("expected one column of texts, and got a table")
-    texts = list(texts)
-    for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise DataError(f"text {row} is {text!r:.40}, not a string")
-    return texts
+        chosen = Ragged.concat([decide(score(*rows)) for rows in self.vector_model.batches(texts)])
+        if self.classifier.multi_label:
+            return chosen.lists_of(self.classes)
+        return np.asarray(self.classes[chosen.values])

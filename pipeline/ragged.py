@@ -73,6 +73,11 @@ class Ragged:
     def without_negatives(self) -> "Ragged":
         return Ragged(*_drop_negatives(self.values, self.offsets))
 
+    def lists_of(self, names: Array) -> Array:
+        """An array that holds, for each row, the list of `names` that its values pick."""
+        rows = (names[self[row]].tolist() for row in range(len(self)))
+        return np.fromiter(rows, object, len(self))
+
     def strings(self) -> list[str]:
         flat = self.values.tobytes()
         return [flat[start:end].decode() for start, end in pairwise(self.offsets.tolist())]

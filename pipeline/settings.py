@@ -85,6 +85,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     # Document vectors
     idf: Annotated[bool, _about("weigh words by inverse document frequency")] = True
+    idf_power: Annotated[Positive, _about("the power to which it is raised")] = 1.0
     pooling: Annotated[
         Literal["log-tf", "sif", "mean", "product"], _about("how a document's words are pooled")
     ] = "log-tf"

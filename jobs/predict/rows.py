@@ -33,7 +33,7 @@ class Predictor:
 
     def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
         model = self.models.load()
-        batches = model.batches(frame["text"].to_list())
+        batches = model.vector_model.batches(frame["text"].to_list())
         rows = pl.concat(self._predict(model, *batch) for batch in batches).with_columns(
             model=pl.lit(model.model_id), classifier=pl.lit(model.classifier_id)
         )

@@ -48,6 +48,9 @@ class Classifier:
         scores += [view.scores(tokens) for view in self.views[1:]]
         return self.blend.probabilities(np.array(scores))
 
+    def probabilities_of_texts(self, texts: list[str], vector_model: "VectorModel") -> Array:
+        return np.concatenate([self.probabilities(*batch) for batch in vector_model.batches(texts)])
+
     def decide(self, probabilities: Array, vectors_alone: bool = False) -> Ragged:
         """Each document's class numbers, likeliest first."""
         return (self.vectors_blend if vectors_alone else self.blend).decide(probabilities)

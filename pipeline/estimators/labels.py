@@ -47,5 +47,4 @@ def as_given(numbers: Ragged, classes: Array, form: str) -> Array:
         return np.asarray(classes[numbers.values])
     if form == "indicator":
         return membership(numbers, len(classes)).astype(np.int64)
-    lists = (classes[numbers[row]].tolist() for row in range(len(numbers)))
-    return np.fromiter(lists, object, len(numbers))
+    return numbers.lists_of(classes)

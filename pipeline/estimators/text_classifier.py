@@ -10,8 +10,6 @@ from corpusvec.pipeline.classifier.examples import LoadedExamples
 from corpusvec.pipeline.classifier.fit import fit_classifier
 from corpusvec.pipeline.estimators.base import TextEstimator
 from corpusvec.pipeline.estimators.inputs import (
-    apply_to_texts,
-    as_texts,
     in_memory,
     row_ranges,
     scheduler_for,
@@ -21,8 +19,9 @@ from corpusvec.pipeline.estimators.inputs import (
 from corpusvec.pipeline.estimators.labels import LabelSet, as_given
 from corpusvec.pipeline.ragged import Array, Ragged
 from corpusvec.pipeline.tasks import compute, constant, persist, task
+from corpusvec.pipeline.text.collections import apply_to_texts, as_texts
 from corpusvec.pipeline.text.tokens import TokenBlock
-from corpusvec.pipeline.vectors.model import TEXTS_AT_ONCE, VectorModel
+from corpusvec.pipeline.vectors.model import VectorModel
 
 
 class TextClassifier(ClassifierMixin, TextEstimator):
@@ -69,14 +68,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         return as_given(numbers, self.classes_, self._label_form)
 
     def _probabilities(self, texts: list[str]) -> Array:
-        probabilities = np.empty((len(texts), len(self.classes_)), np.float32)
-        for start in range(0, len(texts), TEXTS_AT_ONCE):
-            batch = slice(start, start + TEXTS_AT_ONCE)
-            tokens = self.model_.tokenizer(texts[batch])
-            probabilities[batch] = self.classifier_.probabilities(
-                tokens, self.model_.compose(tokens)
-            )
-        return probabilities
+        return self.classifier_.probabilities_of_texts(texts, self.model_)
 
 
 def _examples(

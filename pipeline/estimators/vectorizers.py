@@ -8,13 +8,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from corpusvec.pipeline.estimators.base import TextEstimator
 from corpusvec.pipeline.estimators.inputs import (
-    apply_to_texts,
-    as_texts,
     in_memory,
     scheduler_for,
 )
 from corpusvec.pipeline.estimators.labels import LabelSet
 from corpusvec.pipeline.ragged import Array
+from corpusvec.pipeline.text.collections import apply_to_texts, as_texts
 from corpusvec.pipeline.vectors.model import VectorModel
 
 

@@ -7,7 +7,7 @@ from corpusvec.pipeline.ragged import Array, Ragged
 from corpusvec.pipeline.text.keys import pair_key, span_key
 from corpusvec.pipeline.text.tokens import TokenBlock
 
-SHORTEST, LONGEST = 3, 4
+_FIRST_WIDE_BYTE = 0xE3  # UTF-8 from U+3000 up: kana, Han and Hangul, a syllable to a character
 _LONGEST_SPELT_OUT = 64  # bytes; a longer word is a URL or a checksum, and stands only for itself
 
 
@@ -32,15 +32,13 @@ def _word_ngrams(word_keys: Array, ids: Array, offsets: Array) -> tuple[Array, A
 
 
 def character_ngrams(words: Ragged) -> Ragged:
-    """Each word between spaces, whole and in every run of 3 or 4 characters."""
-    return Ragged(*_character_ngrams(words.values, words.offsets, SHORTEST, LONGEST))
+    """Each word between spaces: whole, and in runs of 3 or 4 letters, or 1 or 2 syllables."""
+    return Ragged(*_character_ngrams(words.values, words.offsets))
 
 
 @kernel
-def _character_ngrams(
-    spellings: Array, offsets: Array, shortest: int, longest: int
-) -> tuple[Array, Array]:
-    room = (longest - shortest + 1) * (len(spellings) + 2 * len(offsets))
+def _character_ngrams(spellings: Array, offsets: Array) -> tuple[Array, Array]:
+    room = 2 * (len(spellings) + 2 * len(offsets))
     keys, starts = np.empty(room, np.uint64), np.zeros_like(offsets)
     spaced = np.full(_LONGEST_SPELT_OUT + 2, ord(" "), np.uint8)
     edges = np.zeros(len(spaced) + 1, np.int64)  # of characters, in the UTF-8 bytes
@@ -55,8 +53,9 @@ def _character_ngrams(
             if byte == size + 2 or spaced[byte] & 0xC0 != 0x80:
                 characters += 1
                 edges[characters] = byte
-        for length in range(shortest, min(longest + 1, characters)):
-            for first in range(characters - length + 1):
+        shortest = 1 if spaced[1] >= _FIRST_WIDE_BYTE else 3
+        for length in range(shortest, min(shortest + 2, characters)):
+            for first in range(length == 1, characters - max(length - 1, 1)):
                 keys[filled] = span_key(spaced, edges[first], edges[first + length])
                 filled += 1
         starts[word + 1] = filled

@@ -4,10 +4,11 @@ import re
 import unicodedata
 from functools import cache
 
-# Thai, Lao, Myanmar and Khmer spell words with letters but put no spaces between them.
-_NEEDS_DICTIONARY = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
-# Kana and Han: a character is a token, and the n-gram views see its neighbours.
-_SYLLABIC = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
+# Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words: ICU's dictionaries find them.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    "\uff66-\uff9f\U00020000-\U000323af]+"
+)
 _ZERO_WIDTH_SPACE = "\u200b"
 _VARIATION_SELECTOR = re.compile("[\ufe00-\ufe0f]")
 
@@ -31,7 +32,7 @@ class _Replacements(dict[int, str]):
         if character == "İ":
             return "i"  # casefold would leave its dot as a mark of its own
         if category[0] in "LM":
-            return f" {character} " if _SYLLABIC.match(character) else character.casefold()
+            return character.casefold()
         if self.letters_only or character.isascii():
             return character if character.isascii() else " "
         if category[0] == "N":
@@ -45,10 +46,10 @@ _replacements = cache(_Replacements)
 def _segment(run: re.Match[str]) -> str:
     from icu4py.breakers import WordBreaker
 
-    return f" {' '.join(WordBreaker(run.group(), 'th'))} "
+    return f" {' '.join(WordBreaker(run.group(), 'und'))} "
 
 
 def space_words(text: str, letters_only: bool) -> str:
     """Fold case and compatibility forms, and put spaces where the script has none."""
-    segmented = _NEEDS_DICTIONARY.sub(_segment, text)  # before NFKC splits Thai's SARA AM
+    segmented = _UNSPACED.sub(_segment, text)  # before NFKC splits Thai's SARA AM
     return unicodedata.normalize("NFKC", segmented).translate(_replacements(letters_only))

@@ -20,7 +20,7 @@ _POWER_STEPS = 100
 def word_weights(vocabulary: Vocabulary, settings: Settings) -> Array:
     weights = np.ones(len(vocabulary), np.float32)
     if settings.idf and settings.pooling != "product":
-        weights *= vocabulary.idf
+        weights *= vocabulary.idf**settings.idf_power
     if settings.pooling == "sif":
         weights *= settings.sif_a / (settings.sif_a + vocabulary.frequencies)
     return weights

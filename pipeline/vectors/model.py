@@ -1,6 +1,6 @@
 """The frozen model that turns text into document vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from corpusvec.pipeline.text.vocabulary import Vocabulary
 from corpusvec.pipeline.vectors.composer import finish, pool, word_weights
 from corpusvec.pipeline.vectors.word_model import WordModel
 
-TEXTS_AT_ONCE = 2048  # few enough that a batch's tokens stay in the processor's cache
+_TEXTS_AT_ONCE = 2048  # their vectors take a few megabytes, and stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,17 @@ class VectorModel:
         }
 
     def transform(self, texts: Sequence[str]) -> Array:
-        vectors = np.empty((len(texts), self.width), self.settings.dtype)
-        for start in range(0, len(texts), TEXTS_AT_ONCE):
-            batch = slice(start, start + TEXTS_AT_ONCE)
-            vectors[batch] = self.compose(self.tokenizer(texts[batch]))
+        vectors, done = np.empty((len(texts), self.width), self.settings.dtype), 0
+        for tokens, batch in self.batches(texts):
+            vectors[done : done + len(tokens)] = batch
+            done += len(tokens)
         return vectors
+
+    def batches(self, texts: Sequence[str]) -> Iterator[tuple[TokenBlock, Array]]:
+        """Tokens and vectors, a few texts at a time. No texts make one empty batch."""
+        for start in range(0, len(texts) or 1, _TEXTS_AT_ONCE):
+            tokens = self.tokenizer(texts[start : start + _TEXTS_AT_ONCE])
+            yield tokens, self.compose(tokens)
 
     def compose(self, block: TokenBlock) -> Array:
         """(documents, width). A document with no known word gets zeros."""
