@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import msgspec
 import polars as pl
 
-from corpusvec.jobs.cluster.connect import Cluster, ClusterOptions, callers_client, open_cluster
+from corpusvec.jobs.cluster.connect import Cluster, callers_client, open_cluster
+from corpusvec.jobs.options import remembered_options, sort_options
 from corpusvec.jobs.progress import note
 from corpusvec.storage.corpus import Corpus, Part, ReadOptions, carried, plan_corpus
 from corpusvec.storage.store.blocks import Block
@@ -100,14 +100,14 @@ def _apply(function: Callable[[pl.DataFrame], R], load: Load) -> list[R]:
 
 
 def split_options(options: Mapping[str, Any]) -> tuple[ReadOptions, dict[str, Any]]:
-    where = {name: options[name] for name in ClusterOptions.__annotations__ if name in options}
-    rest = {name: value for name, value in options.items() if name not in where}
-    return msgspec.convert(rest, ReadOptions), where
+    """Reading options and the keywords of `open_cluster`, for a job that takes no settings."""
+    reading, where, unknown = sort_options(options)
+    if unknown:
+        raise TypeError(f"unexpected keyword {next(iter(unknown))!r}")
+    return reading, where
 
 
 def plan_like_training(store: Store, urls: Url | Sequence[Url], options: ReadOptions) -> Corpus:
-    from corpusvec.jobs.options import remembered_options
-
     reading = store.manifest.reading
     corpus = plan_corpus(urls, remembered_options(reading, urls, options), reading.columns)
     for line in (*corpus.notes, f"columns: {corpus.columns}"):

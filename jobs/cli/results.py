@@ -131,7 +131,7 @@ def _update(result: Result) -> Iterator[str]:
 def _predict(result: Result) -> Iterator[str]:
     target = "" if result["out"] == "-" else f" to {result['out']}"
     counts = f"{result['empty']:,} with no known word, {result['abstained']:,} with no label"
-    yield f"wrote {result['documents']:,} predictions{target} ({counts})"
+    yield f"wrote {result['documents']:,} prediction(s){target}: {counts}"
 
 
 def _records(records: Sequence[Result], names: Sequence[str]) -> Iterator[str]:

@@ -20,7 +20,7 @@ from multiprocessing.process import BaseProcess
 
 from corpusvec.jobs.cluster.local import CONFIG, HOST
 
-PRELOADED = ("distributed", "dask.bag", "numba", "polars", "zarr", "scipy.sparse")
+PRELOADED = ("distributed", "dask.bag", "zarr", "corpusvec.jobs.run", "corpusvec.jobs.predict")
 FAILED_TO_START = 3
 
 

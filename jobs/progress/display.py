@@ -34,7 +34,7 @@ def _so_far(stage: Stage) -> str:
 
 def _outcome(stage: Stage) -> str:
     rate = _rate(stage.done / stage.seconds)
-    counts = f" ({stage.done:,} {stage.unit}, {rate})" if stage.done else ""
+    counts = f" ({stage.done:,} {stage.unit}, {rate})" if stage.done > 1 else ""
     return f"{stage.name}: done in {stage.seconds:.1f} s{counts}"
 
 
