@@ -134,7 +134,8 @@ _PAPER = {
     "c_grid": tuple(tenths / 10 for tenths in range(1, 70, 2)),
 }
 _PAPER_SPARSE = {"dimensions": 200, "negatives": 10, "epochs": 25, "min_count": 20, "topics": None}
-_PAPER_POOLED = {"window": 5, "min_count": 5, "idf": False, "pooling": "mean", "temperature": 1.0}
+_PAPER_POOLED = {"window": 5, "min_count": 5, "unit_words": False, "temperature": 1.0}
+_PAPER_POOLED |= {"idf": False, "pooling": "mean"}
 
 _PAPERS: dict[Method, dict[str, Any]] = {
     "wsdv": _PAPER_SPARSE
