@@ -58,7 +58,7 @@ def measure(corpora: Path) -> Iterator[Table]:
         rows,
     )
 
-    columns = [sorted(set(news.split.test_labels)) + ["mean"]]  # noqa: RUF005
+    columns = [[*sorted(set(news.split.test_labels)), "mean"]]
     for name, claimed in _F1.items():
         ours = 100 * f1_score(news.split.test_labels, predictions[name], average=None)
         pairs = [*zip(ours, map(float, claimed.split()), strict=True)]

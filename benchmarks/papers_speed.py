@@ -40,8 +40,8 @@ def measure(corpora: Path) -> Iterator[Table]:
     ]
     yield Table(
         "Training speed",
-        f"Seconds on {_THREADS} cores, after imports and compilation; the better of two runs, bar WCDV. WCDV: snippets with the "
-        "paper preset, timed from the end of the first of its 10 epochs. Mixtures: "
+        f"Seconds on {_THREADS} cores. WCDV: snippets with the paper preset, timed from the end "
+        "of the first of its 10 epochs, which compiles. Others: the better of two runs. Mixtures: "
         f"{len(vectors):,} word vectors of 20ng, 200 dimensions, {_TOPICS} components, "
         f"{_ITERATIONS} iterations from one start, against pomegranate's own loop. Skip-gram: "
         "3 epochs of 20ng with the paper preset.",

@@ -32,7 +32,7 @@ def measure(corpora: Path) -> Iterator[Table]:
         trial = Trial(split, method="average", preset="paper", c_grid=(1.0, 10.0), folds=2)
         rows: list[list[object]] = [list(row) for row in _ROWS]
         for spherical, claimed in zip((False, True), claims, strict=True):
-            words = trial.learn(spherical=spherical, unit_words=spherical).words
+            words = trial.learn(spherical=spherical).words
             for row, (method, size), claim in zip(rows, _ROWS, claimed, strict=False):
                 scores = [
                     trial.accuracy(
