@@ -20,11 +20,16 @@ def main() -> None:
     parser.add_argument(
         "corpora", type=Path, help="folder of NAME/train.jsonl.gz and test.jsonl.gz"
     )
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(pages)}; by default, all")
+    parser.add_argument(
+        "names", nargs="*", help=f"any of {', '.join(pages)}; a prefix picks several"
+    )
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(pages):
-        parser.error(f"no benchmark is called {', '.join(unknown)}")
-    for name in arguments.names or pages:
+    asked = arguments.names or [""]
+    prefixes = tuple(name for name in asked if name not in pages)
+    names = [name for name in pages if name in asked or name.startswith(prefixes)]
+    if not names:
+        parser.error(f"no benchmark is called {', '.join(asked)}")
+    for name in names:
         tables = []
         for table in import_module(f"benchmarks.{name}").measure(arguments.corpora):
             tables.append(table.markdown())

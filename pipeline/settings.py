@@ -32,7 +32,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     seed: Annotated[int, Meta(ge=0, lt=2**32), _about("seed of every random choice")] = 0
 
     # Text
-    letters_only: Annotated[bool, _about("treat digits as separators")] = False
+    letters_only: Annotated[bool, _about("drop digits, symbols and punctuation")] = False
     stop_words: Annotated[
         tuple[str, ...], _about("words to drop; 'english' stands for the built-in list")
     ] = ()
@@ -43,11 +43,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     # Word vectors
     dimensions: Annotated[Count, _about("length of a word vector")] = 100
-    window: Annotated[Count, _about("context words on each side")] = 10
+    window: Annotated[Count, _about("context words on each side")] = 20
     negatives: Annotated[Count, _about("negative samples for each word")] = 5
     epochs: Annotated[Count | None, _about("training passes; unset, set by corpus size")] = None
     learning_rate: Annotated[Positive, _about("initial learning rate")] = 0.05
-    subsample: Annotated[Share, _about("frequency above which words are thinned; 0 is off")] = 1e-3
+    subsample: Annotated[Share, _about("frequency above which words are thinned; 0 is off")] = 1e-4
     max_train_tokens: Annotated[Count, _about("tokens sampled to train word vectors")] = 20_000_000
     train_threads: Annotated[
         Count | None, _about("threads that train word vectors; 1 gives repeatable bits")
@@ -113,9 +113,9 @@ _UNWEIGHTED = {"point_weights": "none", "moderation": 0.0}
 _POOLED = _UNWEIGHTED | {"dimensions": 50}
 _CLUSTERED = _POOLED | {"topics": 200, "window": 40, "temperature": 10.0}
 
-# What makes each method itself, and its tuned settings where they differ from WSDV's.
+# What makes each method itself, and the settings that suit it.
 _METHODS: dict[Method, dict[str, Any]] = {
-    "wsdv": {},
+    "wsdv": {"topics": 20, "covariance": "spherical", "temperature": 5.0, "idf_power": 0.5},
     "wcdv": {"covariance": "spherical", "point_weights": "precision", "components": 2}
     | {"min_count": 2, "window": 10, "subsample": 1e-3, "learning_rate": 0.05, "unit_words": False},
     "scdv": _UNWEIGHTED | {"topics": 32, "sparsity": 0.04},
@@ -129,12 +129,16 @@ _PAPER = {
     "features": "vectors",
     "letters_only": True,
     "stop_words": ("english",),
+    "window": 10,
+    "subsample": 1e-3,
+    "idf_power": 1.0,
+    "temperature": 1.0,
     "learning_rate": 0.025,
     "add_context_vectors": False,
     "c_grid": tuple(tenths / 10 for tenths in range(1, 70, 2)),
 }
 _PAPER_SPARSE = {"dimensions": 200, "negatives": 10, "epochs": 25, "min_count": 20, "topics": None}
-_PAPER_POOLED = {"window": 5, "min_count": 5, "unit_words": False, "temperature": 1.0}
+_PAPER_POOLED = {"window": 5, "min_count": 5, "unit_words": False}
 _PAPER_POOLED |= {"idf": False, "pooling": "mean"}
 
 _PAPERS: dict[Method, dict[str, Any]] = {

@@ -35,7 +35,8 @@ class Sampling(NamedTuple):
 
     @staticmethod
     def of(counts: Array, settings: Settings) -> "Sampling":
-        ratio = settings.subsample * counts.sum() / counts
+        # Thinning words of below-average count would leave a tiny vocabulary nothing to train on.
+        ratio = max(settings.subsample * counts.sum(), counts.mean()) / counts
         keep = np.sqrt(ratio) + ratio if settings.subsample else np.ones(len(counts))
         mass = np.cumsum(counts**0.75)
         ends = np.round(mass / mass[-1] * max(2**19, 16 * len(counts))).astype(np.int64)

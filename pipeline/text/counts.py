@@ -37,7 +37,7 @@ class Counts:
     @classmethod
     def of_words(cls, block: TokenBlock) -> Self:
         size = len(block.keys)
-        counts = np.bincount(block.ids.values, minlength=size)
+        counts = np.bincount(block.ids.values, minlength=size) * block.is_word
         document_counts = np.bincount(block.term_counts[0].values, minlength=size)
         return cls(block.keys, counts, document_counts, block.words, len(block), int(counts.sum()))
 

@@ -6,9 +6,12 @@ from functools import cache
 
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words: ICU's dictionaries find them.
 _UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30ff\u3400-\u9fff\uf900-\ufaff"
     "\uff66-\uff9f\U00020000-\U000323af]+"
 )
+# Other punctuation becomes its ASCII kin, so a word processor's quotes equal a keyboard's.
+_MARKS = dict(zip("‘’《》、،؟¿¡", "''<>,,??!", strict=True))
+_MARKS_BY_CATEGORY = {"Ps": "(", "Pe": ")", "Pi": '"', "Pf": '"', "Pd": "-", "Po": "."}
 _ZERO_WIDTH_SPACE = "\u200b"
 _VARIATION_SELECTOR = re.compile("[\ufe00-\ufe0f]")
 
@@ -37,7 +40,9 @@ class _Replacements(dict[int, str]):
             return character if character.isascii() else " "
         if category[0] == "N":
             return character
-        return f" {character} " if category in ("So", "Sc") else " "  # emoji and currency
+        if category in ("So", "Sc"):
+            return f" {character} "  # an emoji or a currency sign is a word
+        return _MARKS.get(character) or _MARKS_BY_CATEGORY.get(category, " ")
 
 
 _replacements = cache(_Replacements)

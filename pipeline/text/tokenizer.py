@@ -15,7 +15,9 @@ from corpusvec.pipeline.settings import Settings
 from corpusvec.pipeline.text.keys import KeyIndex, number_keys, span_keys
 from corpusvec.pipeline.text.scripts import space_words
 from corpusvec.pipeline.text.stop_words import ENGLISH
-from corpusvec.pipeline.text.tokens import TokenBlock
+from corpusvec.pipeline.text.tokens import BYTE_KINDS, TokenBlock
+
+_ONE_KIND = BYTE_KINDS.clip(0, 1)
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Tokenizer:
         encoded = [text.encode() if text.isascii() else self._encode(text) for text in texts]
         encoded.append(b"")  # so that a separator ends the last text too
         folded = np.frombuffer(b" ".join(encoded).translate(self._byte_table), np.uint8)
-        starts, ends = _find_words(folded)
+        starts, ends = _find_tokens(folded, _ONE_KIND if self.pretokenized else BYTE_KINDS)
         text_starts = offsets_of([len(text) + 1 for text in encoded[:-1]])
         keys = span_keys(folded, starts, ends)
         numbers, firsts, _ = number_keys(keys)
@@ -64,10 +66,11 @@ class Tokenizer:
 
     @cached_property
     def _byte_table(self) -> bytes:
-        """Maps ASCII separators to 0 and capitals to lower case."""
+        """Maps separators to 0 and capitals to lower case."""
         if self.pretokenized:
             return bytes(0 if byte <= ord(" ") else byte for byte in range(256))
-        kept = (string.ascii_letters + ("" if self.letters_only else string.digits)).encode()
+        others = "" if self.letters_only else string.digits + string.punctuation
+        kept = (string.ascii_letters + others).encode()
         return bytes(byte if byte in kept or byte > 127 else 0 for byte in range(256)).lower()
 
     @cached_property
@@ -76,15 +79,18 @@ class Tokenizer:
 
 
 @kernel
-def _find_words(folded: Array) -> tuple[Array, Array]:
-    """Where each run of non-zero bytes starts and ends. The last byte must be zero."""
-    edges = np.empty(len(folded) + 1, np.int64)
-    found, inside = 0, False
+def _find_tokens(folded: Array, kinds: Array) -> tuple[Array, Array]:
+    """Where each run of bytes of one kind starts and ends. The last byte must be a separator."""
+    starts, ends = np.empty(len(folded), np.int64), np.empty(len(folded), np.int64)
+    opened = closed = previous = 0
     for position in range(len(folded)):
-        edges[found] = position  # written always and kept only at an edge: no branch to mispredict
-        found += (folded[position] != 0) != inside
-        inside = folded[position] != 0
-    return edges[0:found:2].copy(), edges[1:found:2].copy()
+        kind = kinds[folded[position]]
+        # Written always and kept only at an edge, so there is no branch to mispredict.
+        starts[opened] = ends[closed] = position
+        opened += (kind != previous) & (kind != 0)
+        closed += (kind != previous) & (previous != 0)
+        previous = kind
+    return starts[:opened], ends[:closed]
 
 
 @cache

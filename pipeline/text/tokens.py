@@ -1,5 +1,6 @@
 """A block of tokenized documents."""
 
+import string
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,10 @@ import numpy as np
 from corpusvec.pipeline.kernels import kernel
 from corpusvec.pipeline.ragged import Array, Ragged, offsets_of
 from corpusvec.pipeline.text.keys import number_keys, span_keys
+
+# 0 separates tokens, 1 belongs to a word, and 2 to a run of punctuation. Such runs help the
+# n-gram views, but they are not words: they get no vector and enter no word count.
+BYTE_KINDS = np.array([min(byte, 1) + (chr(byte) in string.punctuation) for byte in range(256)])
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,16 @@ class TokenBlock:
         numbers = np.cumsum(used, dtype=np.int32) - 1
         kept = np.flatnonzero(used)
         return TokenBlock(ids.renumber(numbers), self.words.take(kept), self.keys[kept])
+
+    @property
+    def is_word(self) -> Array:
+        """For each dictionary entry, whether it is more than punctuation."""
+        word_bytes = self.words.row_numbers()[BYTE_KINDS[self.words.values] == 1]
+        return np.bincount(word_bytes, minlength=len(self.keys)) > 0
+
+    @property
+    def word_count(self) -> int:
+        return int(self.is_word[self.ids.values].sum())
 
     @cached_property
     def term_counts(self) -> tuple[Ragged, Array]:

@@ -28,7 +28,9 @@ def tokenize(text, **chosen):
 @quick
 @given(ascii_texts)
 def test_ascii_splits_like_a_regular_expression(texts):
-    assert spelt(Tokenizer()(texts)) == [re.findall("[a-z0-9]+", text.lower()) for text in texts]
+    assert spelt(Tokenizer()(texts)) == [
+        re.findall(r"[a-z0-9]+|[!-/:-@\[-`{-~]+", text.lower()) for text in texts
+    ]
 
 
 @quick
@@ -50,13 +52,14 @@ def test_a_text_splits_alike_in_any_block(texts, pretokenized):
     ("text", "words"),
     [
         ("Café CAFE\u0301 Straße", ["café", "café", "strasse"]),
-        ("Привет, МИР!", ["привет", "мир"]),
-        ("مرحبا، بالعالم", ["مرحبا", "بالعالم"]),
-        ("हिन्दी भाषा।", ["हिन्दी", "भाषा"]),
+        ("Привет, МИР!", ["привет", ",", "мир", "!"]),
+        ("مرحبا، بالعالم", ["مرحبا", ",", "بالعالم"]),
+        ("हिन्दी भाषा।", ["हिन्दी", "भाषा", "."]),
         ("ภาษาไทยง่ายมาก", ["ภาษา", "ไทย", "ง่าย", "มาก"]),
         ("体验２Ｄ巅峰", ["体验", "2d", "巅峰"]),
         ("猫がいる", ["猫", "が", "い", "る"]),
         ("İstanbul soft\u00adware fine😀", ["istanbul", "software", "fine", "😀"]),
+        ("“it’s”—so…", ['"', "it", "'", "s", '"-', "so", "..."]),
         ("lone\ud800surrogate", ["lone", "surrogate"]),
     ],
 )
@@ -66,8 +69,8 @@ def test_scripts(text, words):
 
 def test_options():
     text = "The cats' 2 bowls are Running"
-    assert tokenize(text, stop_words=["english", "Bowls"]) == ["cats", "2", "running"]
-    assert tokenize(text, stem="English") == ["the", "cat", "2", "bowl", "are", "run"]
+    assert tokenize(text, stop_words=["english", "Bowls"]) == ["cats", "'", "2", "running"]
+    assert tokenize(text, stem="English") == ["the", "cat", "'", "2", "bowl", "are", "run"]
     assert tokenize(text, pretokenized=True) == text.split()
     with pytest.raises(DataError, match="no stemmer for 'klingon'"):
         tokenize(text, stem="klingon")
