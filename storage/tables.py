@@ -10,10 +10,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import fsspec
 import polars as pl
 
-from corpusvec.storage.corpus.files import CorpusFile, public_url
+from corpusvec.storage.corpus.files import CorpusFile, locate, public_url
 from corpusvec.storage.errors import RefusedError, StorageError
 
 Write = Callable[[pl.DataFrame], None]
@@ -40,7 +39,7 @@ def replacing(url: str | os.PathLike[str]) -> Iterator[Path]:
     """A local path to write, which takes the place of `url` if no error comes first."""
     url = os.fspath(url)
     with writing(url):
-        fs, path = fsspec.url_to_fs(url)
+        fs, path = locate(url)
         local = "file" in fs.protocol
         target = Path(os.path.realpath(path))
         if local and target.exists() and not target.is_file():

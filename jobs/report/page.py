@@ -49,6 +49,7 @@ def _contents(store: Store) -> dict[str, Any]:
         "model": model,
         "validation": validation,
         "scores": scores,
+        "test": sections.recorded_test(store),
         "confusion": sections.confusion(scores) if scores else None,
         "c_curves": charts.line_chart(validation.get("c_curves") or {}, log_x=True),
         "topics": topics[:_TOPICS],

@@ -1,7 +1,9 @@
 """What each section of the report shows, as plain values for the template."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -24,14 +26,25 @@ PAIRS = 12
 VERSIONS = 30
 
 
+def recorded_test(store: Store) -> dict[str, Any] | None:
+    """The scores that `run --test` gave this classifier, if its record is still there."""
+    for name in reversed(store.files.names("runs")):
+        if "-run-" in name:
+            with suppress(ValueError):  # a power cut can leave a record empty
+                test = json.loads(store.files.read(f"runs/{name}")).get("test")
+                if test and test["classifier"] == store.classifier_id:
+                    return dict(test["scores"])
+    return None
+
+
 def confusion(scores: dict[str, Any]) -> dict[str, Any] | None:
-    """The matrix of the largest classes, and the most confused pairs of all."""
+    """The matrix of the most confused classes, and the most confused pairs."""
     labels, counts = scores["confusion"]["labels"], np.array(scores["confusion"]["counts"])
     if not counts.sum():
         return None
     totals = counts.sum(axis=1)
-    shown = np.sort((-totals).argsort(kind="stable")[:MATRIX_CLASSES])
     wrong = counts * ~np.eye(len(labels), dtype=bool)
+    shown = np.sort((-(wrong + wrong.T).sum(axis=1)).argsort(kind="stable")[:MATRIX_CLASSES])
     worst = np.divmod((-wrong).argsort(axis=None, kind="stable")[:PAIRS], len(labels))
     return {
         "labels": [labels[number] for number in shown],

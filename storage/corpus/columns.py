@@ -26,8 +26,9 @@ _LABEL_NAMES = _words(
 _ID_NAMES = _words("id docid doc_id document_id uid uuid guid")
 # These repeat like classes, or read like text, and are neither.
 _METADATA = _words(
-    "date time timestamp created updated year url link path file filename author user username"
-    " customer product source lang language split fold index unnamed address location"
+    "date time timestamp created updated year url link path file filename author authors user"
+    " username customer product source lang language split fold index unnamed"
+    " address location"
 )
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{2}")
 _NOT_A_CLASS = re.compile(r"\d+[-/.]\d+[-/.]\d|\d+:\d\d|-?\d*\.\d{3}|https?:")

@@ -15,11 +15,14 @@ _Parsed = tuple[pl.DataFrame, pl.Series, int]  # cells, each record's first line
 
 def read_delimited(source: Source) -> Iterator[Rows]:
     table = _Table(source, sniff_dialect(source))
-    line, waiting, retry_at = 1, bytearray(), 0
+    quote = table.dialect.quote.encode()
+    line, waiting, retry_at, stuck = 1, bytearray(), 0, False
     for _, chunk in chain(source.chunks(), [(0, b"")]):
         waiting += chunk
-        # An open quote is tried again only once the bytes have doubled, which keeps time linear.
-        if not waiting or (chunk and len(waiting) < retry_at):
+        stuck = stuck and quote not in chunk  # only a quote can close the open one
+        if stuck:
+            source.check_size(len(waiting), table.open_line)
+        if not waiting or (chunk and (stuck or len(waiting) < retry_at)):
             continue
         data = bytes(waiting)
         rows, used = table.parse_regular(data, line) or table.parse_exact(data, line, not chunk)
@@ -27,21 +30,23 @@ def read_delimited(source: Source) -> Iterator[Rows]:
             yield rows
         line += count_byte(data, b"\n", used)
         del waiting[:used]
-        retry_at = 2 * len(waiting)
-        source.check_size(len(waiting), line)
+        retry_at = source.retry_size(len(waiting), line)
+        stuck = table.open_line > 0 and not used
 
 
 class _Table:
     def __init__(self, source: Source, dialect: Dialect) -> None:
         self.source, self.dialect = source, dialect
         self.layout: Layout | None = None
+        self.open_line = 0  # where the last exact parse stopped at an open quote, if it did
 
     def parse_exact(self, data: bytes, line: int, final: bool) -> tuple[Rows | None, int]:
         """The rows of these lines, and how many bytes they took."""
         text = data.decode(errors="surrogateescape")
         lines, records, used = text.split("\n")[:-1], [], len(data)
         for record in self.dialect.split(lines):
-            if record.fault == UNCLOSED and not final:
+            self.open_line = line + record.start if record.fault == UNCLOSED and not final else 0
+            if self.open_line:
                 used -= len("\n".join(lines[record.start :]).encode(errors="surrogateescape")) + 1
                 break
             records.append(record)

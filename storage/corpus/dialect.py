@@ -15,6 +15,7 @@ WHOLE_LINE = "\x1e"  # the separator of a table with one column
 
 _SEPARATORS = "\t,;|"
 _SNIFFED_RECORDS = 300
+_MOST_COLUMNS = 20_000
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
 
@@ -68,6 +69,11 @@ class Dialect:
                 return Record(at, at + 1, list(map(self._unquote, bare)), UNCLOSED)
             if fits:
                 return Record(at, at + 1, list(map(self._unquote, bare)))
+            padding = f"(?<={self.quote}) +(?={re.escape(self.separator)}|\r?$)"
+            if (unpadded := re.sub(padding, "", lines[at])) != lines[at]:
+                record = self._quoted([unpadded], 0, bare)
+                if not record.fault:
+                    return Record(at, at + 1, record.cells)
             return Record(at, at + 1, bare, f"has a stray quote or line break ({error})")
         return Record(at, at + reader.line_num, cells)
 
@@ -89,6 +95,7 @@ class _Fit(NamedTuple):
 
 
 def _head_lines(source: Source) -> list[str]:
+    source.lengthen_head()
     lines = source.head.decode(errors="replace").split("\n", 10 * _SNIFFED_RECORDS)
     return lines if source.stream.is_short else lines[:-1] or lines
 
@@ -99,7 +106,8 @@ def _first_records(dialect: Dialect, lines: Sequence[str]) -> list[Record]:
     for record in islice(dialect.split(lines), _SNIFFED_RECORDS):
         if record.fault == UNCLOSED and records:
             break
-        records.append(record)
+        too_wide = len(record.cells) > _MOST_COLUMNS  # the commas of a book
+        records.append(record._replace(cells=record.cells[:1]) if too_wide else record)
     return [record for record in records if filled(record.cells)]
 
 

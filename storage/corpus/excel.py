@@ -66,4 +66,4 @@ def _sheet(book: Any, source: Source) -> pl.DataFrame | None:
 def _cells(book: Any, name: str) -> pl.DataFrame:
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
     frame: pl.DataFrame = sheet.to_polars()
-    return frame.select(pl.all().fill_null("").str.strip_chars())
+    return frame.select(pl.all().fill_null("").str.replace_all("_x000D_", "\r").str.strip_chars())

@@ -30,10 +30,23 @@ def naming(url: str) -> Iterator[None]:
         yield
     except StorageError:
         raise
-    except FileNotFoundError:
-        raise CorpusError(f"{public_url(url)}: no such file or folder") from None
+    except FileNotFoundError as error:
+        raise CorpusError(
+            f"{public_url(str(error.filename or url))}: no such file or folder"
+        ) from None
     except Exception as error:  # every fsspec backend has exceptions of its own
         raise StorageError(public_url(f"{url}: {str(error) or type(error).__name__}")) from None
+
+
+def locate(url: str) -> tuple[Any, str]:
+    """The file system of a URL, and the path in it."""
+    if re.search(r"s3a?://[^/]*:", url) and ":accesspoint/" not in url:
+        # s3fs would take the secret for a part of the bucket's name, and quote it in its error.
+        raise StorageError(
+            f"{public_url(url)}: give S3 credentials in AWS_* variables, not the URL"
+        )
+    fs, path = fsspec.url_to_fs(url, **({"use_listings_cache": False} if "://" in url else {}))
+    return fs, path
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +79,7 @@ def _fingerprint(info: dict[str, Any]) -> str:
 def list_files(url: str) -> tuple[list[CorpusFile], bool]:
     """The files that a path, folder or pattern names, in order, and whether it is a folder."""
     with naming(url):
-        fs, path = fsspec.url_to_fs(url, **({"use_listings_cache": False} if "://" in url else {}))
+        fs, path = locate(url)
         found, root, is_folder = _find(fs, path)
     if not found:
         raise CorpusError(f"{public_url(url)}: no files found")
@@ -74,17 +87,22 @@ def list_files(url: str) -> tuple[list[CorpusFile], bool]:
     archive = "::" + url.partition("::")[2] if "::" in url else ""
     return [
         CorpusFile(
-            url=os.path.normpath(name)
-            if local
-            else public_url(fs.unstrip_protocol(name) + archive),
+            url=_shown(os.path.normpath(name) if local else fs.unstrip_protocol(name) + archive),
             size=found[name]["size"] or 0,
             fingerprint=_fingerprint(found[name]),
-            name=public_url(name)[len(root) :].lstrip("/"),
+            name=_shown(name)[len(_shown(root)) :].lstrip("/"),
             fs=fs,
             path=name,
         )
         for name in sorted(found)
     ], is_folder
+
+
+def _shown(name: str) -> str:
+    """A file's name need not be valid text, but its id must be."""
+    if name.isascii() and "://" not in name:
+        return name
+    return public_url(os.fsencode(name).decode(errors="backslashreplace"))
 
 
 def _find(fs: Any, path: str) -> tuple[dict[str, Any], str, bool]:

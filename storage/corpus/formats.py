@@ -21,6 +21,9 @@ _SUFFIXES: dict[str, Format] = {
     "json": "json",
 }
 
+_FASTTEXT = re.compile(rb"(?:[^\n]*\n){0,3}?(?:[^\n]*[ \t])?__label__\S")
+_FASTTEXT_START = re.compile(rb"__label__[^\s,;|]+ ")
+
 # By name, so that a file imports only the libraries of its own format.
 _READERS: dict[Format, tuple[str, str]] = {
     "jsonl": ("json_records", "read_json_lines"),
@@ -61,14 +64,16 @@ def format_of(source: Source) -> Format:
     named = format_by_name(file.name)
     if raw.startswith(b"PAR1\x15") or named == "parquet":
         return "parquet"
-    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or (named == "excel" and not raw):
+    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or (
+        named == "excel" and raw[:1] in b"<"
+    ):
         return "excel"
     if raw[257:262] == b"ustar" and 0 in raw[:257]:
         raise CorpusError(f"{file.url} is a tar archive; unpack it and give the folder")
     head = source.head.lstrip()
     if named in ("json", "jsonl") or re.match(rb'\{\s*"[^"\n]*"\s*:|\[\s*\{\s*"', head):
         return _json_format(head, named)
-    if re.match(rb'(?:[^\n]*\n){0,3}?(?:[^\n]*[ \t])?__label__[^\s,;"]', head) and not named:
+    if (_FASTTEXT_START if named else _FASTTEXT).match(head):
         return "fasttext"
     options = source.options
     return "csv" if named or options.separator or options.header or is_table(source) else "lines"
@@ -76,6 +81,8 @@ def format_of(source: Source) -> Format:
 
 def _json_format(head: bytes, named: Format | None) -> Format:
     first, _, rest = head.partition(b"\n")
+    if re.fullmatch(rb"\[\s*[^{\s].*\]\s*", first) and rest.strip():
+        return "jsonl"  # an array a line, which is no list of texts
     if first.startswith(b"[") or first.strip() == b"{":
         return "json"
     if named == "jsonl":

@@ -13,6 +13,7 @@ from corpusvec.storage.corpus.json_records import (
     decode_leniently,
     decode_strictly,
     rows_of,
+    syntax_fault,
 )
 from corpusvec.storage.corpus.source import NOT_TEXT, Rows, Source, is_text
 from corpusvec.storage.errors import CorpusError
@@ -23,16 +24,16 @@ Found = tuple[list[Any], list[int]]
 
 
 def read_json(source: Source) -> Iterator[Rows]:
-    scanner, retry_at = _Scanner(source), 0
+    scanner, waiting, retry_at = _Scanner(source), bytearray(), 0
     decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
     for piece in chain(source.pieces(), [None]):
-        scanner.text += decoder.decode(piece or b"", piece is None)
-        # An unfinished record is tried again only once the text has doubled, to keep time linear.
-        if piece is None or len(scanner.text) >= retry_at:
+        waiting += piece or b""
+        if piece is None or len(scanner.text) + len(waiting) >= retry_at:
+            scanner.text += decoder.decode(waiting, piece is None)
+            waiting.clear()
             yield from rows_of(*scanner.take_regular(), source)
             yield from rows_of(*scanner.take_each(final=piece is None), source)
-            retry_at = 2 * len(scanner.text)
-            source.check_size(len(scanner.text), scanner.line)
+            retry_at = source.retry_size(len(scanner.text), scanner.line)
     if scanner.in_array:
         raise scanner.error(scanner.line, "the file ends before its array does")
 
@@ -99,7 +100,7 @@ class _Scanner:
             if cut_short and not final:
                 return None
             line = self.line + self.text.count("\n", at, error.pos)
-            raise self.error(line, f"not valid JSON: {error.msg.removesuffix(' at')}") from None
+            raise self.error(line, f"the record {syntax_fault(error)}") from None
         except ValueError:
             raise self.error(self.line, "the record holds a number that is too long") from None
         except RecursionError:

@@ -37,6 +37,10 @@ def decode_leniently(text: str, start: int) -> tuple[Any, int]:
     return value, end
 
 
+def syntax_fault(error: json.JSONDecodeError) -> str:
+    return f"is not valid JSON: {error.msg.removesuffix(' at').removesuffix(' starting')}"
+
+
 def read_json_lines(source: Source) -> Iterator[Rows]:
     for line, chunk in source.chunks():
         lines = chunk.split(b"\n")[:-1]
@@ -63,7 +67,7 @@ def _decode_each(lines: Sequence[bytes], first: int, source: Source) -> Iterator
                 f"goes on after its end, at column {end + 1}" if text[end:].strip(", ") else None
             )
         except json.JSONDecodeError as error:
-            fault = f"is not valid JSON: {error.msg.removesuffix(' at')} at column {error.pos + 1}"
+            fault = f"{syntax_fault(error)} at column {error.pos + 1}"
         except ValueError:
             fault = "holds a number that is too long"
         except RecursionError:

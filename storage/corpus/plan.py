@@ -91,6 +91,8 @@ def plan_corpus(
     options = options or ReadOptions()
     _check(options)
     given = [os.fspath(url) for url in ([urls] if isinstance(urls, str | os.PathLike) else urls)]
+    if not given or not all(given):  # an unset shell variable must not stand for this folder
+        raise CorpusError("the name of the corpus is empty")
     files: dict[str, CorpusFile] = {}
     skipped: list[CorpusFile] = []
     for url in given:

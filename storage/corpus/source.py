@@ -18,6 +18,8 @@ SAMPLE_ROWS = 1000
 LIST_MARK = "\x1f"  # parts the labels of one row while they are still one string
 NOT_TEXT = "holds bytes that are not text in the file's encoding; --encoding sets another"
 
+_HEAD_LINES, _LONGEST_HEAD = 10, 32 << 20
+
 # Role -> a list or a Polars series: line, text0, text1, ..., label, id and the carried columns.
 Rows = dict[str, Any]
 
@@ -65,6 +67,15 @@ class Source:
     def head(self) -> bytes:
         return self._text[0]
 
+    def lengthen_head(self) -> None:
+        """Make the head hold several lines, even if they are whole books."""
+        head, rest = self._text
+        while head.count(b"\n") < _HEAD_LINES and len(head) < _LONGEST_HEAD:
+            if (piece := next(rest, None)) is None:
+                break
+            head += piece
+        self.__dict__["_text"] = head, rest
+
     def pieces(self) -> Iterator[bytes]:
         return chain([self.head], self._text[1])
 
@@ -90,6 +101,11 @@ class Source:
         if size > MAX_RECORD_BYTES:
             limit = f"the limit of {MAX_RECORD_BYTES >> 20} MiB"
             raise CorpusError(f"{self.url}, line {line}: the record is longer than {limit}")
+
+    def retry_size(self, size: int, line: int) -> int:
+        """When to try an unfinished record again. Waiting until it doubles keeps time linear."""
+        self.check_size(size, line)
+        return min(2 * size, MAX_RECORD_BYTES + 1)
 
     def reject(self, line: int, reason: str, record: str) -> None:
         shown = record.encode(errors="surrogateescape").decode(errors="backslashreplace")

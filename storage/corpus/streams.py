@@ -26,6 +26,11 @@ _CODECS = {
         "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
     ),
 }
+_MARKS = {
+    **dict.fromkeys([codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE], "utf_32"),
+    **dict.fromkeys([codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE], "utf_16"),
+    codecs.BOM_UTF8: "utf_8",
+}
 
 # An undecodable byte travels on as invalid UTF-8, so that the reader can name its line.
 codecs.register_error("corpusvec.keep", lambda error: ("\udcff", getattr(error, "end", 0)))
@@ -78,40 +83,46 @@ class Stream:
         """The text as UTF-8, cut anywhere. Its encoding is told at the first byte that needs it."""
         piece, decoder = self.head, None
         while piece:
-            if decoder is None and (encoding or not piece.isascii() or _is_wide(piece)):
-                self.encoding = encoding or self._encoding_of(piece)
-                decoder = codecs.getincrementaldecoder(self.encoding)("corpusvec.keep")
             following = self._read(PIECE_BYTES)
+            if decoder is None and (encoding or not piece.isascii() or _is_wide(piece)):
+                self.encoding = encoding or _encoding_of(piece, whole=not following)
+                decoder = codecs.getincrementaldecoder(self.encoding)("corpusvec.keep")
             if decoder and self.encoding != "utf_8":
                 piece = decoder.decode(piece, not following).encode(errors="surrogateescape")
             yield piece
             piece = following
 
-    def _encoding_of(self, piece: bytes) -> str:
-        text = piece.decode(errors="replace")
-        bad = text.count("\ufffd")
-        good = len(text) - len(text.encode("ascii", "ignore")) - bad
-        # UTF-8 with a stray byte has one malformed record; it is not in another encoding.
-        if good >= bad - (text[-1] == "\ufffd") and not _is_wide(piece):
-            return "utf_8"
-        from charset_normalizer import from_bytes
 
-        if not _is_wide(piece):
-            piece = (
-                b"\n".join(line for line in piece.splitlines()[:-1] if not line.isascii()) or piece
-            )
-        matches = from_bytes(piece, preemptive_behaviour=False)
-        if (best := matches.best()) is None:
-            raise CorpusError(f"{self.file.url} is not text in a known encoding; give --encoding")
-        # Western text fits a dozen code pages equally well, and nearly always is in this one.
-        western = any("cp1252" in match.could_be_from_charset for match in matches)
-        return "cp1252" if western and not _is_wide(piece) else best.encoding
+def _encoding_of(piece: bytes, whole: bool) -> str:
+    """Bytes that fit nothing count as UTF-8, under which the reader names their line."""
+    if marked := [name for mark, name in _MARKS.items() if piece.startswith(mark)]:
+        return marked[0]
+    if _is_wide(piece):
+        return _detect(piece, ["utf_16_le", "utf_16_be"])
+    text = codecs.getincrementaldecoder("utf_8")("replace").decode(piece, whole)
+    bad = text.count("\ufffd")
+    good = len(text) - len(text.encode("ascii", "ignore")) - bad
+    if good >= bad:
+        return "utf_8"  # a stray byte makes one malformed record, not another encoding
+    # Accents that stand alone fit a dozen code pages equally, and nearly always are this one.
+    if 2 * sum(map(len, re.findall(rb"[\x80-\xff]{4,}", piece))) < bad:
+        return "cp1252"
+    lines = [line for line in piece.splitlines() if not line.isascii()]
+    return _detect(b"\n".join(lines if whole else lines[:-1] or lines), None)
+
+
+def _detect(sample: bytes, candidates: list[str] | None) -> str:
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(sample, cp_isolation=candidates, preemptive_behaviour=False)
+    if any("cp1252" in match.could_be_from_charset for match in matches):
+        return "cp1252"
+    return best.encoding if (best := matches.best()) else "utf_8"
 
 
 def _is_wide(piece: bytes) -> bool:
-    """UTF-16 or UTF-32."""
-    start = piece[:4096]
-    return start.startswith((b"\xff\xfe", b"\xfe\xff")) or start.count(0) > len(start) / 10
+    """UTF-16 without a byte-order mark."""
+    return piece.count(0, 0, 4096) > min(len(piece), 4096) / 4
 
 
 def plain_newlines(pieces: Iterable[bytes]) -> Iterator[bytes]:

@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.manifold import TSNE, trustworthiness
+from threadpoolctl import threadpool_limits
 
 from corpusvec.pipeline.projection import project
 
 
 def test_neighbours_are_kept_about_as_well_as_by_scikit_learn():
     vectors = load_digits().data[:400]
-    theirs = TSNE(metric="cosine", max_iter=500, random_state=0).fit_transform(vectors)
+    with threadpool_limits(1):
+        theirs = TSNE(metric="cosine", max_iter=500, random_state=0).fit_transform(vectors)
     ours, oracle = (
         trustworthiness(vectors, p, metric="cosine") for p in (project(vectors), theirs)
     )

@@ -40,6 +40,7 @@ def store(records, tmp_path_factory):
     last = [{"id": id_} | record for id_, record in records.items()]
     first = [last[0] | {"text": "goal and team"}, last[1] | {"id": "gone"}, *last[20:]]
     with open_cluster(workers=1):
-        jobs.run(_write(folder / "1.jsonl", first), folder / "s.zarr", dimensions=16, topics=3)
+        train, test = _write(folder / "1.jsonl", first), _write(folder / "t.jsonl", last[2:20])
+        jobs.run(train, folder / "s.zarr", test=test, dimensions=16, topics=3)
         jobs.update(folder / "s.zarr", _write(folder / "2.jsonl", last), sync=True)
     return folder / "s.zarr"

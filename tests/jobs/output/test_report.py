@@ -21,6 +21,7 @@ const seen = {
   sections: all("section").filter((node) => node.offsetHeight > 50).map((node) => node.id),
   overflows: document.documentElement.scrollWidth > innerWidth,
   tiles: texts(".tile b"),
+  test: texts(".test"),
   classes: texts("#classes .name"),
   matrix: texts(".matrix td").reduce((sum, text) => sum + Number(text), 0),
   mistakes: texts("#mistakes code"),
@@ -75,6 +76,7 @@ def test_the_page_in_a_browser(store, records, tmp_path):
     ]
     assert seen["tiles"][:3] == [str(len(records)), "3", f"{scores['accuracy']:.1%}"]
     assert set(seen["classes"]) == {record["label"] for record in records.values()} - {None}
+    assert seen["test"][0].startswith("On the 18 test documents: accuracy 100.0%")
     assert seen["matrix"] == scores["documents"]
     assert seen["mistakes"][0] == next(id_ for id_ in records if "<script>" in id_)
     assert (seen["points"], seen["colours"]) == (len(records) - 1, 3)

@@ -118,6 +118,8 @@ def test_a_malformed_record_is_named_or_set_aside(
         ("hello, my good world\n", ["hello, my good world"]),
         ("text,label\n,a\nword,\n", ["", "word"]),
         ("id,text\n1,a; b; c\n", ["a; b; c"]),
+        ('"id" , "text" \n"1" , "a, b" \n', ["a, b"]),
+        ("__label__1 a, b\n", ["a, b"]),
     ],
 )
 def test_tiny_tables_lose_no_text(save, read, content, texts):
@@ -128,3 +130,8 @@ def test_flags_override_what_is_sniffed(save, read):
     path = save("a.dat", "text:label\nfine words here:x\n")
     assert read(path, separator=":") == [("fine words here", ["x"])]
     assert len(read(path, separator=":", header="no", text_column=("1",))) == 2
+
+
+def test_first_documents_longer_than_a_piece(save, read, stories, small_pieces):
+    rows = [(text * 100, label) for text, label in stories]
+    assert read(save("a.csv", table(rows))) == listed(rows)

@@ -60,12 +60,18 @@ def test_the_stated_depth_is_read(save, read):
 
 
 @pytest.mark.parametrize(
-    ("name", "start"), [("a.jsonl", '{"text": "'), ("a.json", '[{"text": "'), ("a.txt", "")]
+    ("name", "start"),
+    [
+        ("a.jsonl", '{"text": "'),
+        ("a.json", '[{"text": "'),
+        ("a.txt", ""),
+        ("a.csv", 'text,label\n"'),
+    ],
 )
 def test_a_record_past_the_limit_is_refused(save, read, small_pieces, monkeypatch, name, start):
     monkeypatch.setattr(source, "MAX_RECORD_BYTES", 5000)
-    with pytest.raises(CorpusError, match="line 1: the record is longer than the limit"):
-        read(save(name, start + "x" * 50_000))
+    with pytest.raises(CorpusError, match=r"line [12]: the record is longer than the limit"):
+        read(save(name, start + ("x\n" if name == "a.csv" else "x") * 50_000))
 
 
 @pytest.mark.parametrize("key", ["label", "topic"])
@@ -118,3 +124,9 @@ def test_a_truncated_array_is_an_error(save, read, small_pieces, cut):
     content = json.dumps([{"text": "some words"}] * 100, indent=1)
     with pytest.raises(CorpusError, match=r"a\.json, line 30\d"):
         read(save("a.json", content[:-cut]), rejects=[], max_rejects=5)
+
+
+def test_an_array_a_line_is_not_read_as_texts(save, read):
+    assert read(save("a.json", '["a b", "c d"]\n'), "text") == [("a b",), ("c d",)]
+    with pytest.raises(CorpusError, match="line 1: the record is not an object"):
+        read(save("a.jsonl", '["pos", "a b"]\n["neg", "c d"]\n'))

@@ -57,7 +57,10 @@ def test_encodings(save, read, small_pieces, encoding, text):
     assert read(save("a.txt", (f"{text}\n" * 60).encode(encoding)), "text") == [(text,)] * 60
 
 
-@pytest.mark.parametrize("text", ["café", "voilà tout", "it’s", "£5 off", "Ærø", "½ ± 2°"])
+@pytest.mark.parametrize(
+    "text",
+    ["café", "voilà tout", "it’s", "don’t…it’s #1 http://t.co/aB3", "£5 off", "Ærø", "½ ± 2°"],
+)
 def test_the_first_accent_may_come_late(save, read, small_pieces, text):
     assert read(save("a.txt", CONTENT + f"{text}\n".encode("cp1252")), "text")[-1] == (text,)
 
@@ -74,5 +77,5 @@ def test_an_encoding_can_be_named(save, read):
 
 
 def test_a_binary_file_is_refused(save, read):
-    with pytest.raises(CorpusError, match="not text"):
+    with pytest.raises(CorpusError, match=r"line 1: .* not text"):
         read(save("a.bin", gzip.compress(CONTENT)[10:]))
