@@ -16,6 +16,8 @@ _MIXTURE_STEPS: dict[str, dict[str, Any]] = {
     "no point weights": {"point_weights": "none"},
     "weights as precision": {"point_weights": "precision"},
     "no moderation": {"moderation": 0.0},
+    "temperature 1": {"temperature": 1.0},
+    "tied covariance": {"covariance": "tied"},
     "one topic": {"topics": 1},
 }
 _COMPOSER_STEPS: dict[str, dict[str, Any]] = {

@@ -8,19 +8,22 @@ import fsspec
 import numpy as np
 from numpy.typing import NDArray
 
-from corpusvec.storage.errors import CorpusError
+from corpusvec.storage.errors import CorpusError, RefusedError
 
 WordVectors = tuple[list[str], NDArray[np.float32]]
 _PICKLE_MARK = b"\x80"
 
 
-def read_word_vectors(url: str) -> WordVectors:
+def read_word_vectors(url: str, *, named: bool = False) -> WordVectors:
     """The words and their (words, d) vectors. The file's content tells its format.
 
-    A KeyedVectors file is a pickle, which can run code: pass only a path that the user named.
+    A KeyedVectors file is a pickle, which can run code. It is loaded only if the user `named`
+    it for this job, never because a store remembers it.
     """
     try:
-        words, vectors = _read(url)
+        words, vectors = _read(url, named)
+    except RefusedError:
+        raise
     except FileNotFoundError as error:
         raise CorpusError(f"no such word vector file: {error.filename or url}") from None
     except Exception as error:  # gensim and pickle raise every kind
@@ -33,9 +36,13 @@ def read_word_vectors(url: str) -> WordVectors:
     return words, vectors
 
 
-def _read(url: str) -> WordVectors:
+def _read(url: str, named: bool) -> WordVectors:
     with fsspec.open(url, compression="infer") as file:
         first, second = file.readline(), file.readline()
+    if first.startswith(_PICKLE_MARK) and not named:
+        raise RefusedError(
+            f"{url} is a pickle, which can run code. If you trust it, name it with --word-vectors."
+        )
     counts = first.removeprefix(b"\xef\xbb\xbf").split()
     has_header = len(counts) == 2 and all(map(bytes.isdigit, counts))
     if first.startswith(_PICKLE_MARK) or (has_header and not _is_text(second, int(counts[1]))):

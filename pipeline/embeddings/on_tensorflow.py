@@ -41,7 +41,7 @@ class TensorFlowTrainer:
         earlier = later - 1 - (np.arange(len(later)) - offsets_of(reaches)[later])
         pairs = documents.values[np.r_[np.c_[earlier, later], np.c_[later, earlier]]]
         triples = np.c_[pairs, rng.choice(self.words.sampling.noise, len(pairs))]
-        return triples[rng.permutation(len(triples))]
+        return np.asarray(triples[rng.permutation(len(triples))])
 
     def _run(self, batches: Any, count: Any) -> None:
         def step(number: Any, table: Any, squares: Any) -> tuple[Any, Any, Any]:

@@ -49,7 +49,7 @@ def group_words(
     vectors: Array, frequencies: Array, settings: Settings, threads: int = 1
 ) -> WordModel:
     """Fit the method's mixture to word vectors. A zero vector belongs to no topic."""
-    present = vectors.any(axis=1)
+    present = np.asarray(vectors.any(axis=1))
     mixture = fit_mixture(vectors[present], point_weights(frequencies[present]), settings, threads)
     densities, posteriors = mixture.log_densities, mixture.posteriors
     best = posteriors.argmax(axis=0)

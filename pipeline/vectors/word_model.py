@@ -30,8 +30,8 @@ class WordModel:
     @property
     def vectors(self) -> Array:
         """One vector a row. That of a Gaussian mixture is its expectation."""
-        if self.component_weights is not None:
-            return np.asarray(np.einsum("wk,wkd->wd", self.component_weights, self.components))
+        if self.component_weights is not None and (means := self.components) is not None:
+            return np.asarray(np.einsum("wk,wkd->wd", self.component_weights, means))
         return self.topics.table if self.embeddings is None else self.embeddings
 
     def names(self, words: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
-from corpusvec.storage.errors import CorpusError
+from corpusvec.storage.errors import CorpusError, RefusedError
 from corpusvec.storage.word_vectors import read_word_vectors
 
 WORDS = ["Paris", "café", "42"]
@@ -29,7 +29,7 @@ def save(form, path):
 @pytest.mark.parametrize("form", SAVERS)
 def test_each_format_is_told_by_its_content(form, name, tmp_path):
     save(form, tmp_path / name)
-    words, vectors = read_word_vectors(str(tmp_path / name))
+    words, vectors = read_word_vectors(str(tmp_path / name), named=True)
     assert words == WORDS
     np.testing.assert_array_equal(vectors, VECTORS)
 
@@ -39,7 +39,15 @@ def test_a_url(form, tmp_path):
     save(form, tmp_path / "vectors")
     for part in tmp_path.iterdir():
         fsspec.filesystem("memory").pipe(f"/{form}/{part.name}", part.read_bytes())
-    np.testing.assert_array_equal(read_word_vectors(f"memory://{form}/vectors")[1], VECTORS)
+    np.testing.assert_array_equal(
+        read_word_vectors(f"memory://{form}/vectors", named=True)[1], VECTORS
+    )
+
+
+def test_a_pickle_that_the_user_did_not_name_is_not_loaded(tmp_path):
+    save("native", tmp_path / "vectors")
+    with pytest.raises(RefusedError, match="name it with --word-vectors"):
+        read_word_vectors(str(tmp_path / "vectors"))
 
 
 def test_text_as_editors_save_it(tmp_path):
