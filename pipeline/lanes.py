@@ -5,13 +5,13 @@ than the arithmetic on a word vector. Rows must be padded to a multiple of `LANE
 here checks bounds. LLVM maps the lanes to whatever vector unit the processor has.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 
 from corpusvec.pipeline.ragged import Array
 
@@ -24,13 +24,14 @@ class _LanesType(types.Type):
     pass
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
+@extending.register_model(_LanesType)
+class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _FLOATS)
+        super().__init__(manager, kind, _FLOATS)  # type: ignore[no-untyped-call]
 
 
 _lanes = _LanesType("float32x8")
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic  # callers omit `typing`
 
 
 def padded(rows: Array) -> Array:

@@ -70,8 +70,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     # Topics
     topics: Annotated[
         Count | None, _about("mixture components K; unset, the number of classes")
-    ] = 16
-    covariance: Annotated[Covariance, _about("shape of each Gaussian")] = "tied"
+    ] = 20
+    covariance: Annotated[Covariance, _about("shape of each Gaussian")] = "spherical"
     point_weights: Annotated[
         Literal["repeat", "precision", "none"], _about("how a word's frequency weighs on the fit")
     ] = "repeat"
@@ -80,12 +80,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         float, Meta(ge=0, le=100), _about("gamma: zero posteriors under this % of mid-range")
     ] = 7.0
     min_posterior: Annotated[Share, _about("zero a word's posteriors under this value")] = 0.0
-    temperature: Annotated[Positive, _about("above 1, softens a word's posteriors")] = 1.0
+    temperature: Annotated[Positive, _about("above 1, softens a word's posteriors")] = 5.0
     vmf_fit: Annotated[Literal["kmeans", "em"], _about("how vMF components are fitted")] = "kmeans"
 
     # Document vectors
     idf: Annotated[bool, _about("weigh words by inverse document frequency")] = True
-    idf_power: Annotated[Positive, _about("the power to which it is raised")] = 1.0
+    idf_power: Annotated[Positive, _about("the power to which it is raised")] = 0.5
     pooling: Annotated[
         Literal["log-tf", "sif", "mean", "product"], _about("how a document's words are pooled")
     ] = "log-tf"
@@ -109,15 +109,17 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     max_sample_rows: Annotated[Count, _about("labelled rows on which C is chosen")] = 60_000
 
 
-_UNWEIGHTED = {"point_weights": "none", "moderation": 0.0}
-_POOLED = _UNWEIGHTED | {"dimensions": 50}
+_PLAIN = {"covariance": "tied", "temperature": 1.0, "idf_power": 1.0}
+_UNWEIGHTED = _PLAIN | {"point_weights": "none", "moderation": 0.0}
+_POOLED = _UNWEIGHTED | {"dimensions": 50, "topics": 16}
 _CLUSTERED = _POOLED | {"topics": 200, "window": 40, "temperature": 10.0}
 
 # What makes each method itself, and the settings that suit it.
 _METHODS: dict[Method, dict[str, Any]] = {
-    "wsdv": {"topics": 20, "covariance": "spherical", "temperature": 5.0, "idf_power": 0.5},
-    "wcdv": {"covariance": "spherical", "point_weights": "precision", "components": 2}
-    | {"min_count": 2, "window": 10, "subsample": 1e-3, "learning_rate": 0.05, "unit_words": False},
+    "wsdv": {},
+    "wcdv": _PLAIN
+    | {"covariance": "spherical", "point_weights": "precision", "components": 2, "topics": 16}
+    | {"min_count": 2, "window": 10, "subsample": 1e-3, "unit_words": False},
     "scdv": _UNWEIGHTED | {"topics": 32, "sparsity": 0.04},
     "scdv-ms": _UNWEIGHTED | {"topics": 32, "multi_sense": True, "min_posterior": 0.3},
     "gaussian-sc": _CLUSTERED | {"covariance": "diagonal"},
@@ -138,8 +140,7 @@ _PAPER = {
     "c_grid": tuple(tenths / 10 for tenths in range(1, 70, 2)),
 }
 _PAPER_SPARSE = {"dimensions": 200, "negatives": 10, "epochs": 25, "min_count": 20, "topics": None}
-_PAPER_POOLED = {"window": 5, "min_count": 5, "unit_words": False}
-_PAPER_POOLED |= {"idf": False, "pooling": "mean"}
+_PAPER_POOLED = {"window": 5, "min_count": 5, "unit_words": False, "idf": False, "pooling": "mean"}
 
 _PAPERS: dict[Method, dict[str, Any]] = {
     "wsdv": _PAPER_SPARSE

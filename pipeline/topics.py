@@ -105,8 +105,8 @@ def nearest_words(
 
 def _find(model: VectorModel, spellings: list[str], word: str) -> int:
     block = model.tokenizer([word])
-    if len(block.ids.values) > 1:
-        raise DataError(f"{word!r} is {len(block.ids.values)} words to this model: give one")
+    if block.word_count > 1:
+        raise DataError(f"{word!r} is {block.word_count} words to this model: give one")
     known = model.vocabulary.encode(block).values
     if not len(known):
         close = get_close_matches(word.lower(), spellings)

@@ -17,6 +17,7 @@ import tempfile
 from contextlib import suppress
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
+from typing import Any
 
 from corpusvec.jobs.cluster.local import CONFIG, HOST
 
@@ -40,8 +41,8 @@ def main() -> None:
 
 def _supervise(scratch: str, scheduler: str, count: int, memory: int, enforce: bool) -> None:
     def fork() -> BaseProcess:
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        process = context.Process(target=_work, args=(scheduler, memory, scratch))
+        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        process: BaseProcess = context.Process(target=_work, args=(scheduler, memory, scratch))
         process.start()
         return process
 

@@ -27,7 +27,7 @@ class Usage(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, model: VectorModel, block: TokenBlock) -> Self:
-        known, tokens = model.known_tokens(block), len(block.ids.values)
+        known, tokens = model.known_tokens(block), block.word_count
         mass = tuple(model.topic_mass(block).tolist())
         return cls(len(block), int((known == 0).sum()), tokens, tokens - int(known.sum()), mass)
 
@@ -83,11 +83,11 @@ def drift_report(fit: dict[str, Any], tonight: Arrivals) -> dict[str, Any]:
         reasons["classes"] = f"the classifier does not know the class(es) {_some(classes)}"
     judged = tonight.labelled and fit["classes"]
     return {
-        "documents": tonight.usage.documents,
+        "new_texts": tonight.usage.documents,
         "unknown_rate": tonight.usage.unknown_rate,
         "baseline_unknown_rate": baseline.unknown_rate,
         "topic_shift": tonight.usage.shift_from(baseline),
-        "labelled": tonight.labelled,
+        "new_labels": tonight.labelled,
         "accuracy": tonight.correct / tonight.labelled if judged else None,
         "expected_accuracy": expected,
         "refit_due": bool(reasons),

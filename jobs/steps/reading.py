@@ -54,9 +54,17 @@ class Input:
         """Parse every file but those marked in `skip`, for which `last` speaks."""
         job, marks = self.job, self.marks
         files = [file for file in self.corpus.files if marks[file.url] not in skip]
+        parts = self.corpus.parts(_READERS, files)
         calls = (
-            partial(parse, job.work, part, {f.url: marks[f.url] for f in part.files}, *limits)
-            for part in self.corpus.parts(_READERS, files)
+            partial(
+                parse,
+                job.work,
+                part,
+                (number, len(parts)),
+                {f.url: marks[f.url] for f in part.files},
+                *limits,
+            )
+            for number, part in enumerate(parts)
         )
         parsed = job.compute("read", calls, lambda p: sum(block.rows for block in p.blocks))
         self._set_aside([reject for part in parsed for reject in part.rejects])

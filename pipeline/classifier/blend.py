@@ -17,7 +17,7 @@ _NEWTON_STEPS = 30
 
 @dataclass(frozen=True)
 class Blend:
-    """Logits are `slopes · scores`. Multi-label ones add a share of the row's best and an offset."""
+    """Logits are `slopes · scores`. Multi-label ones add a share of the best and an offset."""
 
     slopes: Array  # one a view
     rivalry: float = 0.0

@@ -7,6 +7,7 @@ its fit is the answer. Otherwise that fit starts data-parallel passes over all b
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
 from dask.delayed import Delayed
@@ -103,7 +104,7 @@ def _survey(
     """The totals, each view's n-gram table as a result kept on a worker, and the vectors' width."""
     ngrams = settings.features == "all"
     parts = [task(sampling.survey, node, classes=len(classes), ngrams=ngrams) for node in nodes]
-    (summary,) = persist([task(_summarise, reduce_tree(sampling.merge_surveys, parts))])
+    summary: Any = persist([task(_summarise, reduce_tree(sampling.merge_surveys, parts))])[0]
     survey, views, width = compute([summary[0], task(list, summary[1]), task(_width, nodes[0])])
     survey.require_two_classes(classes)
     return survey, {VECTORS: None} | {view: summary[1][view] for view in views}, width
@@ -124,7 +125,7 @@ def _sample_fits(
     tables: dict[str, Delayed | None],
     plan: _Plan,
     older: dict[str, LinearView],
-) -> tuple[Delayed, list[Delayed]]:
+) -> tuple[Delayed, list[Any]]:
     """The sample, and a task for each view that searches and fits on it."""
     parts = [
         task(

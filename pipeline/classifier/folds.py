@@ -3,7 +3,7 @@
 import numpy as np
 
 from corpusvec.pipeline.errors import DataError
-from corpusvec.pipeline.ragged import Array, Ragged
+from corpusvec.pipeline.ragged import Array, Ragged, offsets_of
 from corpusvec.pipeline.settings import Settings
 
 # This many held-out rows pin accuracy to about a third of a point; more folds only cost time.
@@ -32,9 +32,17 @@ def held_out_rows(labels: Ragged, keys: Array | None, settings: Settings) -> lis
 
 
 def _stratified(labels: Ragged, settings: Settings) -> Array:
-    """Each row's rank once the rows are shuffled and then sorted by class."""
-    shuffle = np.random.default_rng(settings.seed).random(len(labels))
-    return np.lexsort((shuffle, labels.values[labels.offsets[:-1]])).argsort()
+    """Cut each class into consecutive stretches, and make its last stretch the first fold.
+
+    Neighbours in a file often share a thread, a day or a source. Shuffled folds would put them on
+    both sides, and so reward a model for memorising what new text will not repeat.
+    """
+    classes = labels.values[labels.offsets[:-1]]
+    sizes = np.bincount(classes)
+    ranks = classes.argsort(kind="stable").argsort() - offsets_of(sizes)[classes]
+    jitter = np.random.default_rng(settings.seed).random(len(sizes))  # spreads the tiny classes
+    places = (ranks + jitter[classes]) / sizes[classes]
+    return np.asarray(settings.folds - 1 - (places * settings.folds).astype(np.int64))
 
 
 def _start_of_last_period(times: Array, periods: int) -> int:

@@ -48,7 +48,7 @@ def f1_scores(hits: Array, actual: Array, predicted: Array) -> tuple[float, Arra
 
 def score_report(tally: Tally, names: Sequence[str]) -> dict[str, Any]:
     """Scores from 0 to 1. Precision, recall and F1 are macro averages, as in scikit-learn."""
-    seen = np.flatnonzero(tally.actual + tally.predicted)
+    seen = np.flatnonzero(tally.actual + tally.predicted).tolist()
     micro_f1, f1 = f1_scores(tally.hits, tally.actual, tally.predicted)
     columns = {
         "precision": tally.hits[seen] / np.maximum(tally.predicted[seen], 1),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Survey:
         return bool(self.class_sizes.sum() > self.rows)
 
     def require_two_classes(self, names: Sequence[str]) -> None:
-        present = [names[number] for number in np.flatnonzero(self.class_sizes)]
+        present = [name for name, size in zip(names, self.class_sizes, strict=False) if size]
         if len(present) < 2:
             found = f"there is only one class, {present[0]!r}" if present else "there are no labels"
             raise DataError(f"a classifier needs at least two classes, but {found}")
@@ -65,7 +66,9 @@ def merge_surveys(
     parts: list[tuple[Survey, dict[str, Counts]]],
 ) -> tuple[Survey, dict[str, Counts]]:
     surveys, counts = zip(*parts, strict=True)
-    totals = {name: sum(vars(part)[name] for part in surveys) for name in vars(surveys[0])}
+    totals: dict[str, Any] = {
+        name: sum(vars(part)[name] for part in surveys) for name in vars(surveys[0])
+    }
     return Survey(**totals), merge_ngram_counts(list(counts))
 
 

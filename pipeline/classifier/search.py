@@ -19,8 +19,9 @@ from corpusvec.pipeline.ragged import Array, Ragged
 
 _SEARCH_TOLERANCE = 3e-2  # the gap is about ten times the true distance, which ranks C well
 _FIRST_C = (0.3, 1.0)
+_SMALLER_C = (0.1, 0.03)
 _LARGER_C = (3.0, 10.0, 30.0, 100.0)
-_WORTHWHILE_GAIN = 0.002  # a larger C is slower and less robust, so it has to earn this much
+_WORTHWHILE_GAIN = 0.002  # what a step along C must earn for the search to take another
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class InMemory:
         return np.hstack(weights), np.hstack(biases), emphasis
 
     def search(self, folds: list[Array], grid: Sequence[float], multi_label: bool) -> Search:
-        """Try a grid, or with none raise C while that pays."""
+        """Try a grid, or with none move C up or down while that pays."""
         member = membership(self.labels.take(np.concatenate(folds)), len(self.class_weights))
         tried: dict[float, tuple[float, Array]] = {}
 
@@ -70,11 +71,15 @@ class InMemory:
 
         try_values(sorted(set(grid)) or _FIRST_C)
         margin = 0.0 if grid else _WORTHWHILE_GAIN
-        for larger in () if grid else _LARGER_C:
-            before, last = (tried[c][0] for c in list(tried)[-2:])
-            if last < before + margin:
-                break
-            try_values([larger])
+        for further, ends in (
+            () if grid else ((_LARGER_C, slice(-2, None)), (_SMALLER_C, slice(1, None, -1)))
+        ):
+            for c in further:
+                inner, outer = (tried[known][0] for known in sorted(tried)[ends])
+                if outer < inner + margin:
+                    break
+                try_values([c])
+        tried = dict(sorted(tried.items()))
         best = max(quality for quality, _ in tried.values())
         chosen = next(c for c, (quality, _) in tried.items() if quality >= best - margin / 4)
         return Search(chosen, [(c, tried[c][0]) for c in tried], tried[chosen][1])

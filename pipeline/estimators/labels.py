@@ -21,7 +21,8 @@ class LabelSet:
     @classmethod
     def of(cls, y: Any) -> Self:
         """From a label a row (None for none), a list a row, or a matrix of zeros and ones."""
-        if len(shape := getattr(y, "shape", ())) == 2 and shape[1] > 1:
+        shape: tuple[int, ...] = getattr(y, "shape", ())
+        if len(shape) == 2 and shape[1] > 1:
             member = (y.toarray() if hasattr(y, "toarray") else np.asarray(y)) != 0
             numbers = Ragged(np.nonzero(member)[1].astype(np.int32), offsets_of(member.sum(axis=1)))
             return cls(np.arange(shape[1]), numbers, "indicator")

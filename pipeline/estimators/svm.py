@@ -110,7 +110,8 @@ def _fit_blocks(matrix: da.Array, labels: LabelSet, settings: Settings) -> _Fit:
         task(LoadedExamples, constant(labels.numbers.take(rows)), block)
         for rows, block in zip(ranges, matrix.rechunk({1: -1}).to_delayed().ravel(), strict=True)
     ]
-    resources = {"memory": worker_memory(), "threads": task_threads()}
-    fitted = fit_classifier(blocks, labels.names, settings, **resources)
+    fitted = fit_classifier(
+        blocks, labels.names, settings, memory=worker_memory(), threads=task_threads()
+    )
     view = fitted.vectors
     return view.weights, view.biases, view.c, fitted.validation["c_curves"][VECTORS]

@@ -41,7 +41,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
                     "keys": None if keys is None else keys[rows],
                 }
                 examples.append(task(_examples, block[0], shared, **own))
-            resources = {"memory": worker_memory(), "threads": task_threads()}
+            resources: dict[str, Any] = {"memory": worker_memory(), "threads": task_threads()}
             fitted = fit_classifier(persist(examples), labels.names, model.settings, **resources)
         self.model_, self.classifier_, self.validation_ = model, fitted, fitted.validation
         self.classes_, self._label_form = labels.classes, labels.form

@@ -38,7 +38,9 @@ def pool(documents: Ragged, topics: WordTopics, weights: Array, pooling: str) ->
     """The weighted sum of each document's word-topic vectors, (documents, topics.width)."""
     terms, counts = count_terms(documents)
     shares = term_shares(terms, counts, documents.lengths, pooling) * weights[terms.values]
-    vectors = np.zeros((len(documents), topics.slot_count, topics.table.shape[1]), np.float32)
+    vectors: Array = np.zeros(
+        (len(documents), topics.slot_count, topics.table.shape[1]), np.float32
+    )
     entries = topics.slots.offsets, topics.slots.values, topics.rows, topics.weights
     _add_words(vectors, terms.offsets, terms.values, shares, topics.table, *entries)
     vectors = vectors.reshape(len(documents), topics.width)

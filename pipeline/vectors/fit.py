@@ -64,8 +64,9 @@ def _sample(blocks: list[TokenBlock], vocabulary: Vocabulary, share: float, seed
         return documents
     ids = documents.values
     long = np.flatnonzero(documents.lengths > _PIECE_TOKENS)
-    cuts = [np.arange(*documents.offsets[row : row + 2], _PIECE_TOKENS) for row in long]
-    pieces = Ragged(ids, np.unique(np.concatenate([documents.offsets, *cuts])))
+    offsets = documents.offsets
+    cuts = [np.arange(offsets[row], offsets[row + 1], _PIECE_TOKENS) for row in long]
+    pieces = Ragged(ids, np.unique(np.concatenate([offsets, *cuts])))
     random = np.random.default_rng([seed, len(ids), int(ids.sum())])
     wanted = int(share * len(pieces) + random.random())
     return pieces.take(np.sort(random.choice(len(pieces), wanted, replace=False)))

@@ -38,14 +38,24 @@ class Parsed(msgspec.Struct, frozen=True):
     rejects: list[Reject]
 
 
-def parse(work: Work, part: CorpusPart, marks: Mapping[str, int], rows: int, size: int) -> Parsed:
-    """Read some files into scratch blocks. `marks` has a number for each file's present state."""
+def parse(
+    work: Work,
+    part: CorpusPart,
+    place: tuple[int, int],
+    marks: Mapping[str, int],
+    rows: int,
+    size: int,
+) -> Parsed:
+    """Read a part into scratch blocks.
+
+    `place` is its number and the count of parts. `marks` stand for its files' present state.
+    """
 
     def read() -> Parsed:
         rejects: list[Reject] = []
         return Parsed([_stage(work, f, marks) for f in part.read(rows, size, rejects)], rejects)
 
-    return work.once(f"{STAGED}/{work.key(list(marks.values()), rows, size)}", Parsed, read)
+    return work.once(f"{STAGED}/{work.key(list(marks.values()), place, rows, size)}", Parsed, read)
 
 
 def _stage(work: Work, frame: pl.DataFrame, marks: Mapping[str, int]) -> FeedBlock:
@@ -118,7 +128,7 @@ def _refuse_repeats(
 def _packed(frame: pl.DataFrame) -> bytes:
     file = io.BytesIO()
     # The oldest layout holds exactly the frame's own strings, and none of a buffer that it shares.
-    frame.write_ipc(file, compression="lz4", compat_level=pl.CompatLevel.oldest())
+    frame.write_ipc(file, compat_level=pl.CompatLevel.oldest())
     return file.getvalue()
 
 

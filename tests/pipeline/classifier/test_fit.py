@@ -126,7 +126,7 @@ def test_the_words_gifts_add_up_to_the_logit(model):
 
 
 def test_group_and_time_splits_expose_what_a_random_one_hides():
-    authors = np.arange(600) // 10
+    authors = np.random.default_rng(1).permutation(600) // 10
     labels = np.random.default_rng(0).integers(0, 2, 60)[authors]
     texts = [
         f"{text} author{author}" for text, author in zip(TEXTS[:600:-1] * 3, authors, strict=False)
@@ -140,7 +140,7 @@ def test_group_and_time_splits_expose_what_a_random_one_hides():
     assert estimate("group")["accuracy"] < 0.8
     by_time = estimate("time")
     assert by_time["accuracy"] < 0.9
-    assert by_time["per_class"]["1"]["support"] == labels[480:].sum()
+    assert by_time["per_class"]["1"]["support"] == labels[authors >= 48].sum()
 
 
 def test_two_documents_make_a_classifier():

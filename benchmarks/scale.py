@@ -1,0 +1,147 @@
+"""A default run on 120,000 and on 1.2M documents, stage by stage, and what that implies."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.generate import grow, write
+from benchmarks.harness import Table, load_split, split_path, timed
+from benchmarks.monitor import OTHER, Watched, watch
+
+SIZES = (120_000, 1_200_000)
+WORKERS = ("--workers", 2, "--memory-limit", "2GB")
+FAR_DOCUMENTS, FAR_WORKERS = 100_000_000, 100
+CAPPED = (
+    OTHER,
+    "train word vectors",
+    "choose C",
+    "test",
+    "evaluate",
+)  # by a setting or the test set
+
+
+def measure(corpora: Path) -> Iterator[Table]:
+    runs = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for size in SIZES:
+            path = grown(corpora, size, Path(scratch))
+            runs[size] = run(corpora, path)
+        peer = timed(lambda: _dask_ml_accuracy(path, corpora))
+    yield totals(runs, peer)
+    yield _stages(runs)
+    yield _projection(runs[SIZES[-1]], SIZES[-1])
+
+
+def grown(corpora: Path, size: int, folder: Path) -> Path:
+    return write(grow(*load_split(corpora, "agnews", "train")), size, folder / f"{size}.jsonl")
+
+
+def run(corpora: Path, path: Path) -> Watched:
+    test = split_path(corpora, "agnews", "test")
+    return watch("run", path, "--test", test, "--out", path.with_suffix(".zarr"), *WORKERS)
+
+
+def _gigabytes(count: float) -> str:
+    return f"{count / 1e9:,.2f}"
+
+
+def totals(runs: dict[int, Watched], peer: tuple[float, float] | None = None) -> Table:
+    rows: list[list[object]] = [
+        [
+            *("corpusvec", f"{size:,}", f"{watched.seconds:.0f}"),
+            f"{100 * watched.result['test']['scores']['accuracy']:.2f}",
+            _gigabytes(max(cost.client for cost in watched.stages.values())),
+            _gigabytes(max(cost.worker for cost in watched.stages.values())),
+            watched.restarts,
+        ]
+        for size, watched in runs.items()
+    ]
+    method = (
+        "A default `run`, whole process, on 2 workers of 2 GB. The corpus is one JSON Lines file "
+        "grown from a third of AG News's training rows; accuracy is on the real test set."
+    )
+    if peer:
+        seconds, accuracy = f"{peer[0]:.0f}", f"{100 * peer[1]:.2f}"
+        rows.append(["dask-ml", f"{max(runs):,}", seconds, accuracy, "-", "-", "-"])
+        method += (
+            " dask-ml is HashingVectorizer and 5 epochs of Incremental(SGDClassifier) on 2 workers "
+            "with no memory limit; it stores no vectors."
+        )
+    header = ["", "documents", "seconds", "accuracy", "client GB", "worker GB", "restarts"]
+    return Table(f"Whole runs of up to {max(runs):,} documents", method, header, rows)
+
+
+def _stages(runs: dict[int, Watched]) -> Table:
+    small, large = (runs[size].stages for size in SIZES)
+    rows = [
+        [
+            *(name, f"{small[name].seconds:.1f}" if name in small else "-", f"{cost.seconds:.1f}"),
+            *map(_gigabytes, (cost.client, cost.worker, cost.read, cost.written, cost.traffic)),
+        ]
+        for name, cost in large.items()
+    ]
+    method = (
+        f"The same runs. Bytes are GB at {SIZES[-1]:,} documents: peak resident memory, what the "
+        "workers read and wrote (traffic too, when the store is on S3), and Dask's own traffic."
+    )
+    header = ["stage", *(f"s at {size:,}" for size in SIZES)]
+    return Table("Stages", method, [*header, "client", "worker", "read", "written", "Dask"], rows)
+
+
+def _projection(watched: Watched, size: int) -> Table:
+    growth = FAR_DOCUMENTS / size
+    projected = {
+        name: cost.seconds * (1 if name in CAPPED else growth * 2 / FAR_WORKERS)
+        for name, cost in watched.stages.items()
+    }
+    # The measured read is of one file, which one worker parses.
+    projected["read"] = watched.stages["read"].seconds * growth / FAR_WORKERS
+    moved = {
+        name: (cost.read + cost.written) * growth * (name not in CAPPED)
+        for name, cost in watched.stages.items()
+    }
+    rows = [
+        [
+            name,
+            "no" if name in CAPPED else "yes",
+            f"{seconds:,.0f}",
+            f"{moved[name] / 1e9 / seconds:.1f}",
+        ]
+        for name, seconds in projected.items()
+    ]
+    total = sum(projected.values())
+    serial = sum(seconds for name, seconds in projected.items() if name in CAPPED)
+    method = (
+        f"**A projection, not a measurement**, to {FAR_DOCUMENTS:,} documents in many files on "
+        f"{FAR_WORKERS} one-core workers. Stages that a setting caps keep their time; the others "
+        "grow with the corpus and divide perfectly, and the store is assumed to keep up. That "
+        f"gives {total / 60:.0f} minutes, with a serial share of {serial / total:.0%}."
+    )
+    return Table("Projection", method, ["stage", "parallel", "seconds", "store GB/s needed"], rows)
+
+
+def _dask_ml_accuracy(path: Path, corpora: Path) -> float:
+    import dask.array as da
+    import dask.bag
+    import numpy as np
+    from dask_ml.feature_extraction.text import HashingVectorizer
+    from dask_ml.wrappers import Incremental
+    from sklearn.linear_model import SGDClassifier
+
+    from corpusvec.jobs.cluster import open_cluster
+
+    texts, labels = load_split(corpora, "agnews", "test")
+    classes, vectorizer = sorted(set(labels)), HashingVectorizer()
+    with open_cluster(workers=2):
+        records = dask.bag.read_text(str(path), blocksize="16MB").map(json.loads).persist()
+        numbers = records.pluck("label").map(classes.index).to_delayed()
+        parts = [dask.delayed(np.array)(part) for part in numbers]
+        y = da.concatenate([da.from_delayed(part, (np.nan,), int) for part in parts])
+        x, y = dask.persist(vectorizer.transform(records.pluck("text")), y)
+        del records
+        model = Incremental(SGDClassifier(random_state=0), random_state=0)
+        for _ in range(5):
+            model.partial_fit(x, y, classes=range(len(classes)))
+        predicted = model.estimator_.predict(vectorizer.transform(texts))
+    return float(np.mean(np.array(classes)[predicted] == labels))

@@ -1,0 +1,39 @@
+"""What a second worker buys in each stage."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import Table
+from benchmarks.monitor import watch
+from benchmarks.scale import grown
+
+SIZE = 250_000
+
+
+def measure(corpora: Path) -> Iterator[Table]:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = grown(corpora, SIZE, Path(scratch))
+        one, two = (_stage_seconds(path, workers) for workers in (1, 2))
+    rows = [
+        [name, f"{seconds:.1f}", f"{two[name]:.1f}", f"{seconds / two[name]:.2f}x"]
+        for name, seconds in one.items()
+        if seconds >= 0.5
+    ]
+    method = (
+        f"A default `run`, then `predict` on the same file: {SIZE:,} documents grown from AG News, "
+        "workers of one thread and 2 GB. The client and scheduler share the workers' two cores. "
+        "Stages under half a second are left out."
+    )
+    yield Table("Two workers against one", method, ["stage", "1, s", "2, s", "speed-up"], rows)
+
+
+def _stage_seconds(path: Path, workers: int) -> dict[str, float]:
+    store, where = (
+        path.with_name(f"{workers}.zarr"),
+        ("--workers", workers, "--memory-limit", "2GB"),
+    )
+    stages = watch("run", path, "--out", store, *where).stages
+    predicting = watch("predict", store, path, "--out", path.with_suffix(".parquet"), *where)
+    stages["predict"] = predicting.stages["predict"]
+    return {name: cost.seconds for name, cost in stages.items()}
