@@ -17,9 +17,9 @@ def measure(corpora: Path) -> Iterator[Table]:
     rows = [row for name in ("20ng", "agnews") for row in _rows(corpora, name)]
     method = (
         f"Seconds. {BASELINE}. fastText has bigrams and 25 epochs, and its time includes the "
-        "lower-casing and word splitting that it needs. Our run is a whole process that also starts "
-        "workers and writes the store; the peers' are timed inside a running one. `predict` and "
-        "`transform` take the raw test texts on one core, best of three."
+        "lower-casing and word splitting that it needs. Our run is a whole process that also "
+        "starts workers and writes the store; the peers' are timed inside a running one. "
+        "`predict` and `transform` take the raw test texts on one core, best of three."
     )
     yield Table("The default pipeline", method, ["", "corpusvec", "peer", "speed-up"], rows)
 

@@ -59,10 +59,10 @@ def measure(corpora: Path) -> Iterator[Table]:
         race(f"whole run ({accuracy})", whole, reading + gensim + composing + grid + refit),
     ]
     method = (
-        "Seconds on agnews with the paper's settings, both sides with two cores. LinearSVC runs the "
-        "faster of its two solvers. The peer's time for the grid is an estimate: it runs C = "
-        f"{', '.join(map(str, TIMED_C))} on all 5 folds, scaled to the 35 values, and the whole run "
-        "includes that estimate. Ours runs all 175 fits."
+        "Seconds on agnews with the paper's settings, both sides with two cores. LinearSVC runs "
+        "the faster of its two solvers. The peer's time for the grid is an estimate: it runs C = "
+        f"{', '.join(map(str, TIMED_C))} on all 5 folds, scaled to the 35 values, and the whole "
+        "run includes that estimate. Ours runs all 175 fits."
     )
     yield Table("The paper's stack", method, ["", "corpusvec", "peer", "speed-up"], rows)
 

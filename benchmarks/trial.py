@@ -8,7 +8,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -16,7 +15,7 @@ from benchmarks.harness import load_split
 from corpusvec.pipeline import LinearSVM
 from corpusvec.pipeline.embeddings.training import Training
 from corpusvec.pipeline.ragged import Array
-from corpusvec.pipeline.settings import Settings, resolve_settings
+from corpusvec.pipeline.settings import Settings, resolve_settings, settle_topics
 from corpusvec.pipeline.text.counts import Counts, choose_vocabulary
 from corpusvec.pipeline.text.tokenizer import Tokenizer
 from corpusvec.pipeline.vectors.fit import complete_model
@@ -54,16 +53,17 @@ class Trial:
 
     def __init__(self, split: Split, **chosen: Any) -> None:
         self.split, self.chosen = split, chosen
-        self.settings = self.settings_with()
-        tokenizer = Tokenizer.from_settings(self.settings)
+        settings = resolve_settings(**chosen)
+        tokenizer = Tokenizer.from_settings(settings)
         self.train, self.test = tokenizer(split.train), tokenizer(split.test)
-        self.vocabulary = choose_vocabulary(Counts.of_words(self.train), self.settings)
+        self.vocabulary = choose_vocabulary(Counts.of_words(self.train), settings)
+        self.settings = self.settings_with()
         self.documents = self.vocabulary.encode(self.train)
 
     def settings_with(self, **changes: Any) -> Settings:
-        settings = resolve_settings(**self.chosen | changes)
+        length = self.vocabulary.tokens / self.vocabulary.documents
         classes = len(set(self.split.train_labels))
-        return msgspec.structs.replace(settings, topics=settings.topics or classes)
+        return settle_topics(resolve_settings(**self.chosen | changes), classes, length)
 
     def learn(self, **changes: Any) -> VectorModel:
         settings = self.settings_with(**changes)

@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
+from corpusvec.pipeline.kernels import inlined
 from corpusvec.pipeline.ragged import Array
 
 LANES = 8
@@ -73,7 +74,7 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
 
 
 @intrinsic
-def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+def _prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Ask for an entry's cache line ahead of its use."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -83,6 +84,13 @@ def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
         builder.call(function, [address, _INT(0), _INT(2), _INT(1)])  # to read, soon, as data
 
     return types.void(matrix, types.intp, types.intp), emit
+
+
+@inlined
+def prefetch_row(matrix: Array, row: int) -> None:
+    """For rows that come in an order which the processor cannot foresee."""
+    for column in range(0, matrix.shape[1], 16):
+        _prefetch(matrix, row, column)
 
 
 @intrinsic

@@ -69,8 +69,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     # Topics
     topics: Annotated[
-        Count | None, _about("mixture components K; unset, the number of classes")
-    ] = 20
+        Count | None, _about("mixture components K; unset, set by document length or the preset")
+    ] = None
     covariance: Annotated[Covariance, _about("shape of each Gaussian")] = "spherical"
     point_weights: Annotated[
         Literal["repeat", "precision", "none"], _about("how a word's frequency weighs on the fit")
@@ -153,6 +153,22 @@ _PAPERS: dict[Method, dict[str, Any]] = {
     "vmf-sc": _PAPER_POOLED | {"pooling": "product"},
     "average": _PAPER_POOLED,
 }
+
+_TUNED_TOPICS = 20, 40
+_WORDS_A_TOPIC = 6
+
+
+def settle_topics(settings: Settings, classes: int, mean_length: float) -> Settings:
+    """The papers take K from the labels. We give longer documents more room."""
+    if settings.topics:
+        return settings
+    if settings.preset == "paper" and not classes:
+        raise DataError("these settings take K from the labels, and there are none: set topics")
+    fewest, most = _TUNED_TOPICS
+    tuned = int(min(max(mean_length / _WORDS_A_TOPIC, fewest), most))
+    return msgspec.structs.replace(
+        settings, topics=classes if settings.preset == "paper" else tuned
+    )
 
 
 def resolve_settings(**chosen: Any) -> Settings:

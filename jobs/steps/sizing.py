@@ -1,11 +1,12 @@
 """Block sizes that suit the workers' memory, and refusals of jobs that cannot fit."""
 
+import math
 import shutil
 from typing import NamedTuple
 
 from corpusvec.jobs.steps.job import Job
 from corpusvec.pipeline.errors import DataError
-from corpusvec.pipeline.settings import Settings
+from corpusvec.pipeline.settings import Settings, settle_topics
 from corpusvec.storage.errors import StorageError
 
 _MOST_ROWS, _MOST_TEXT_BYTES = 16_384, 6 << 20
@@ -25,9 +26,9 @@ class Limits(NamedTuple):
 
 def block_limits(job: Job, settings: Settings) -> Limits:
     """They do not depend on how many workers there are, so neither does the model."""
-    width = settings.dimensions * (settings.topics or _USUAL_CLASSES)
+    width = settings.dimensions * _most_topics(settings)
     if settings.method in ("average", "gaussian-sc", "vmf-sc"):
-        width = max(settings.dimensions, settings.topics or _USUAL_CLASSES)
+        width = max(settings.dimensions, _most_topics(settings))
     rows = job.task_memory // (4 * width * _COPIES_OF_VECTORS)
     if rows < _FEWEST_ROWS:
         raise DataError(
@@ -43,7 +44,7 @@ def require_training_fits(job: Job, settings: Settings, words: int, tokens: int)
     if job.cluster.resources:  # the user chose a worker for it
         return
     sample = 12 * min(tokens, settings.max_train_tokens)  # its pieces, joined, and thinned
-    tables = 4 * words * (6 * settings.dimensions + 3 * (settings.topics or _USUAL_CLASSES))
+    tables = 4 * words * (6 * settings.dimensions + 3 * _most_topics(settings))
     if settings.method == "wcdv":
         tables *= settings.components or 1
     if (needed := _LIBRARY_BYTES + sample + tables) > job.cluster.memory:
@@ -61,6 +62,10 @@ def require_disk(job: Job, needed: int) -> None:
             f"the vectors need {_size(needed)}, and {job.files} has {_size(free)} free: "
             "make room, or use --dtype float16 or fewer --topics"
         )
+
+
+def _most_topics(settings: Settings) -> int:
+    return settle_topics(settings, _USUAL_CLASSES, math.inf).topics or 1
 
 
 def _size(count: float) -> str:

@@ -45,7 +45,7 @@ def train_vector_model(
     }
     start = settings.word_vectors and list_files(settings.word_vectors)[0][0].fingerprint
     texts = [block.ref.texts for block in blocks]
-    inputs = ["model", texts, shaping, start, settings.topics or classes]
+    inputs = ["model", texts, shaping, start, classes if settings.preset == "paper" else 0]
     if job.name != "run":
         inputs.append(job.next_version)  # a refit trains anew, even on the same texts
     checkpoints = SavedBundle(job.work, f"{CHECKPOINTS}/{job.work.key(inputs)}")

@@ -10,7 +10,7 @@ import numpy as np
 
 from corpusvec.pipeline.classifier.sparse import Sparse, inverse_roots
 from corpusvec.pipeline.kernels import inlined, kernel
-from corpusvec.pipeline.lanes import LANES, load, multiply_add, padded, prefetch, spread, store
+from corpusvec.pipeline.lanes import LANES, load, multiply_add, padded, prefetch_row, spread, store
 from corpusvec.pipeline.ragged import Array
 
 _MAX_EPOCHS = 400
@@ -115,7 +115,7 @@ def _descend(
         visited, count = count, 0
         for turn in range(visited):
             row = order[turn]
-            _prefetch(rows, order[min(turn + 1, visited - 1)])
+            prefetch_row(rows.dense, order[min(turn + 1, visited - 1)])
             if np.isnan(squares[row]):
                 squares[row] = _square(rows, row)
             _multiply(rows, row, weights, awake, products)
@@ -169,13 +169,6 @@ def _shuffle(order: Array, count: int) -> None:
     for last in range(count - 1, 0, -1):
         other = int(np.random.random() * (last + 1))
         order[last], order[other] = order[other], order[last]
-
-
-@inlined
-def _prefetch(rows: _Rows, row: int) -> None:
-    """Rows come in random order, which the processor cannot foresee."""
-    for feature in range(0, rows.dense.shape[1], 2 * LANES):
-        prefetch(rows.dense, row, feature)
 
 
 @inlined

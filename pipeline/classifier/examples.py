@@ -56,6 +56,8 @@ def membership(labels: Ragged, classes: int) -> Array:
 def signed_weights(labels: Ragged, columns: range, class_weights: Array) -> Array:
     """One-vs-rest targets: +weight for a class's own rows, -1 for others, 0 for unlabelled ones."""
     targets = np.repeat(-np.sign(labels.lengths).astype(np.float32)[:, None], len(columns), axis=1)
+    if len(class_weights) == 2:  # the rest is then one class, which has a weight of its own
+        targets *= class_weights[::-1][columns]
     inside = (labels.values >= columns.start) & (labels.values < columns.stop)
     classes = labels.values[inside]
     targets[labels.row_numbers()[inside], classes - columns.start] = class_weights[classes]

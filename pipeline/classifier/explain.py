@@ -10,7 +10,7 @@ from corpusvec.pipeline.classifier.rows import gains
 from corpusvec.pipeline.classifier.sparse import inverse_roots
 from corpusvec.pipeline.classifier.views import WORDS, character_rows, view_rows
 from corpusvec.pipeline.ragged import Array, Ragged
-from corpusvec.pipeline.text.ngrams import word_ngrams
+from corpusvec.pipeline.text.ngrams import traced_word_ngrams
 from corpusvec.pipeline.text.tokens import TokenBlock
 from corpusvec.pipeline.vectors.composer import term_shares
 
@@ -74,21 +74,20 @@ def _from_characters(view: LinearView, block: TokenBlock, chosen: Array) -> Arra
 def _from_word_ngrams(view: LinearView, block: TokenBlock, chosen: Array) -> Array:
     """A pair's weight is halved between its two words."""
     assert view.table
-    ngrams = view.table.find(word_ngrams(block))
+    keys, origins = traced_word_ngrams(block)
+    ngrams = view.table.find(keys)
     rows = ngrams.row_numbers().astype(np.int64)
     found = np.unique(rows << 32 | ngrams.values.astype(np.uint32), return_index=True)[1]
     found = found[ngrams.values[found] >= 0]  # presence counts once
-    rows, features, place = rows[found], ngrams.values[found], found - ngrams.offsets[rows[found]]
+    rows, features = rows[found], ngrams.values[found]
     gain = np.asarray(gains(view_rows(WORDS, view.table, block), view.padded_tables[1]))
     halves = view.weights[features, chosen[rows]] * gain[rows, chosen[rows]] / 2
-    # A row's n-grams run: word 0, word 1, pair 0-1, word 2, pair 1-2, ...
-    last = block.ids.offsets[rows] + (place + 1) // 2
-    first = last - ((place > 0) & (place % 2 == 0))
+    last, is_pair = np.divmod(origins[found], 2)
     terms = block.term_counts[0]
     entries = terms.row_numbers().astype(np.int64) << 32 | terms.values
     order = entries.argsort()
     gifts = np.zeros(len(entries))
-    for token in (first, last):
+    for token in (last - is_pair, last):
         wanted = rows << 32 | block.ids.values[token]
         np.add.at(gifts, order[entries.searchsorted(wanted, sorter=order)], halves)
     return gifts

@@ -42,14 +42,11 @@ class _Plan:
     settings: Settings
     threads: int
     chances: Array  # of a row of each class to be sampled
+    class_weights: Array
 
     @property
     def sampled(self) -> bool:
         return bool(self.chances.min() < 1)
-
-    @property
-    def class_weights(self) -> Array:
-        return self.survey.class_weights(self.settings)
 
 
 def fit_classifier(
@@ -61,6 +58,7 @@ def fit_classifier(
     threads: int,
     start: Classifier | None = None,
     progress: Progress | None = None,
+    class_scales: Array | float = 1.0,
 ) -> Classifier:
     """`memory` is one worker's bytes and `threads` one task's cores.
 
@@ -70,7 +68,8 @@ def fit_classifier(
     tell = progress or (lambda stage, done, total: None)
     nodes = [constant(block) for block in blocks]
     survey, tables, width = _survey(nodes, classes, settings)
-    plan = _Plan(survey, settings, threads, survey.chances(width, memory, settings))
+    weights = survey.class_weights(settings) * class_scales
+    plan = _Plan(survey, settings, threads, survey.chances(width, memory, settings), weights)
     older = {view.view: view for view in start.views} if start else {}
 
     tell("choose C", 0, 1)

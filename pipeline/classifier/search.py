@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -18,10 +18,9 @@ from corpusvec.pipeline.lanes import LANES
 from corpusvec.pipeline.ragged import Array, Ragged
 
 _SEARCH_TOLERANCE = 3e-2  # the gap is about ten times the true distance, which ranks C well
-_FIRST_C = (0.3, 1.0)
-_SMALLER_C = (0.1, 0.03)
+_USUAL_C = 1.0  # suits rows of unit length
+_SMALLER_C = (0.3, 0.1, 0.03)
 _LARGER_C = (3.0, 10.0, 30.0, 100.0)
-_WORTHWHILE_GAIN = 0.002  # what a step along C must earn for the search to take another
 
 
 @dataclass(frozen=True)
@@ -61,28 +60,30 @@ class InMemory:
         return np.hstack(weights), np.hstack(biases), emphasis
 
     def search(self, folds: list[Array], grid: Sequence[float], multi_label: bool) -> Search:
-        """Try a grid, or with none move C up or down while that pays."""
+        """Take the best of a grid. With none, leave the usual C only while that clearly pays."""
         member = membership(self.labels.take(np.concatenate(folds)), len(self.class_weights))
-        tried: dict[float, tuple[float, Array]] = {}
+        quality: dict[float, float] = {}
+        scores: dict[float, Array] = {}
 
         def try_values(values: Sequence[float]) -> None:
-            for c, scores in zip(values, self._held_out_scores(folds, values), strict=True):
-                tried[c] = _quality(scores, member, multi_label), scores
+            scores.update(zip(values, self._held_out_scores(folds, values), strict=True))
+            quality.update((c, _quality(scores[c], member, multi_label)) for c in values)
 
-        try_values(sorted(set(grid)) or _FIRST_C)
-        margin = 0.0 if grid else _WORTHWHILE_GAIN
-        for further, ends in (
-            () if grid else ((_LARGER_C, slice(-2, None)), (_SMALLER_C, slice(1, None, -1)))
-        ):
-            for c in further:
-                inner, outer = (tried[known][0] for known in sorted(tried)[ends])
-                if outer < inner + margin:
-                    break
-                try_values([c])
-        tried = dict(sorted(tried.items()))
-        best = max(quality for quality, _ in tried.values())
-        chosen = next(c for c, (quality, _) in tried.items() if quality >= best - margin / 4)
-        return Search(chosen, [(c, tried[c][0]) for c in tried], tried[chosen][1])
+        def follow(path: Sequence[float]) -> float:
+            for last, c in pairwise([_USUAL_C, *path]):
+                if c not in scores:
+                    try_values([c])
+                changed = np.count_nonzero(scores[c].argmax(axis=1) != scores[last].argmax(axis=1))
+                if quality[c] - quality[last] <= np.sqrt(changed) / len(member):  # a standard error
+                    return last
+            return path[-1]
+
+        try_values(sorted(set(grid)) or (_SMALLER_C[0], _USUAL_C))
+        if grid:
+            chosen = max(quality, key=quality.__getitem__)
+        else:
+            chosen = follow(_LARGER_C if quality[_USUAL_C] > quality[_SMALLER_C[0]] else _SMALLER_C)
+        return Search(chosen, sorted(quality.items()), scores[chosen])
 
     def _held_out_scores(self, folds: list[Array], grid: Sequence[float]) -> Array:
         """(values of C, held-out rows, classes)."""

@@ -9,9 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from corpusvec.pipeline.embeddings.replicas import Replicas
 from corpusvec.pipeline.embeddings.training import Training, epoch_count, run_epochs
 from corpusvec.pipeline.kernels import in_threads, inlined, kernel
-from corpusvec.pipeline.lanes import LANES, load, multiply_add, padded, spread, store, total
+from corpusvec.pipeline.lanes import (
+    LANES,
+    load,
+    multiply_add,
+    padded,
+    prefetch_row,
+    spread,
+    store,
+    total,
+)
 from corpusvec.pipeline.ragged import Array, Ragged
 from corpusvec.pipeline.settings import Settings
 
@@ -23,6 +33,8 @@ _LARGEST_STEP = 0.1
 _DRAWS = 2  # for each negative asked for; with one, noise cost a point of accuracy on long texts
 _AT_ONCE = 4  # targets that share each load of the word's vector
 _FINAL_RATE = 1e-4
+# A merge visits every word, so a thread first trains on this many tokens for each.
+_TOKENS_A_WORD, _FEWEST_WORDS = 4, 5000
 
 
 class Sampling(NamedTuple):
@@ -59,33 +71,42 @@ def train_skipgram(
         start /= dimensions
     threads = training.threads_for(settings)
     inputs = padded(start)
-    # Each thread has a spare output row, which fills the last group of targets at zero weight.
-    outputs = padded(np.zeros((words + threads, dimensions), np.float32))
+    outputs = Replicas(words, dimensions, threads)
     sampling = Sampling.of(counts, settings)
     epochs = epoch_count(settings, len(documents.values))
-    rates = np.linspace(settings.learning_rate, _FINAL_RATE, epochs + 1)
+    merged_after = _TOKENS_A_WORD * max(words, _FEWEST_WORDS) * threads
+    rounds = -(-len(documents.values) // merged_after) if threads > 1 else 1
+    rates = np.linspace(settings.learning_rate, _FINAL_RATE, epochs * rounds + 1)
     bounds = (SPHERE_RADIUS, SPHERE_RADIUS) if settings.spherical else (0.0, _LONGEST_VECTOR)
+
+    def train_share(job: tuple[int, int, Array, np.uint64]) -> None:
+        step, thread, order, seed = job
+        # The spare output row fills the last group of targets, at zero weight.
+        tables = inputs, outputs.of(thread), words + thread
+        share, schedule = (documents.values, documents.offsets, order), rates[step : step + 2]
+        _train(*tables, *share, sampling, (schedule[0], schedule[1]), bounds, seed)
 
     def train_epoch(epoch: int) -> None:
         random = np.random.default_rng([settings.seed, epoch])
-        order = random.permutation(len(documents))
-        seeds = random.integers(1, 2**63, threads, np.uint64)
+        shares = iter(_even_shares(documents, random.permutation(len(documents)), rounds * threads))
+        outputs.reset()  # a checkpoint may have been loaded
+        for step in range(epoch * rounds, (epoch + 1) * rounds):
+            seeds = random.integers(1, 2**63, threads, np.uint64)
+            jobs = [(step, thread, next(shares), seed) for thread, seed in enumerate(seeds)]
+            in_threads(train_share, jobs, threads)
+            outputs.merge()
 
-        def train_share(thread: int) -> None:
-            share = documents.values, documents.offsets, order[thread::threads].copy()
-            schedule = rates[epoch], rates[epoch + 1]
-            _train(
-                inputs, outputs, words + thread, *share, sampling, schedule, bounds, seeds[thread]
-            )
-
-        in_threads(train_share, range(threads), threads)
-
-    state = {"inputs": inputs, "outputs": outputs[:words]}
+    state = {"inputs": inputs, "outputs": outputs.merged}
     run_epochs(state, epochs, train_epoch, training, f"skip-gram of {words} words")
     if settings.spherical:
         inputs /= np.linalg.norm(inputs, axis=1, keepdims=True)
-        outputs *= SPHERE_RADIUS
-    return inputs[:, :dimensions].copy(), outputs[:words, :dimensions].copy()
+        outputs.merged *= SPHERE_RADIUS
+    return inputs[:, :dimensions].copy(), outputs.merged[:, :dimensions].copy()
+
+
+def _even_shares(documents: Ragged, order: Array, count: int) -> list[Array]:
+    ends = documents.lengths[order].cumsum()
+    return np.split(order, ends.searchsorted(np.arange(1, count) * ends[-1] // count))
 
 
 @kernel
@@ -137,6 +158,9 @@ def _train(
                 targets[target] = noise[cursor]
             for target in range(used, used + _AT_ONCE):
                 targets[target] = spare
+            prefetch_row(inputs, kept[min(centre + 2, length - 1)])
+            for ahead in range(cursor + 1, min(cursor + 1 + draws, len(noise))):
+                prefetch_row(outputs, noise[ahead])
             _score(inputs, kept[centre], outputs, targets, used, steps)
             _size_steps(steps, contexts, used, np.float32(rate))
             _update(inputs, kept[centre], outputs, targets, used, steps, change)

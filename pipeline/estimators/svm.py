@@ -35,11 +35,12 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     """One-vs-rest squared hinge: LinearSVC's objective, to within 1e-3 of its optimum.
 
     `C` is a number, a list to choose from by cross-validation, or None for a short search.
+    `class_weight` is None, "balanced", or a dict from class to weight.
     `X` is an array, a sparse matrix, or a Dask array, whose blocks stay on their workers.
     """
 
     def __init__(
-        self, C: Any = None, *, class_weight: str | None = None, folds: int = 5, seed: int = 0
+        self, C: Any = None, *, class_weight: Any = None, folds: int = 5, seed: int = 0
     ) -> None:
         self.C, self.class_weight, self.folds, self.seed = C, class_weight, folds, seed
 
@@ -52,7 +53,9 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         settings = resolve_settings(
             features="vectors",
             c_grid=() if self.C is None else np.atleast_1d(self.C).tolist(),
-            class_weight=self.class_weight or "none",
+            class_weight="none"
+            if isinstance(self.class_weight, dict)
+            else self.class_weight or "none",
             folds=self.folds,
             seed=self.seed,
         )
@@ -61,7 +64,9 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
             if not lazy:
                 X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32, order="C")
             labels = LabelSet.of(y)
-            fit = (_fit_blocks if lazy else _fit_matrix)(X, labels, settings)
+            given = self.class_weight if isinstance(self.class_weight, dict) else {}
+            scales = np.array([given.get(name, 1) for name in labels.classes.tolist()], np.float32)
+            fit = (_fit_blocks if lazy else _fit_matrix)(X, labels, settings, scales)
         weights, biases, self.C_, self.c_curve_ = fit
         kept = slice(1 if len(labels.classes) == 2 else 0, None)  # as scikit-learn does for two
         self.coef_, self.intercept_ = weights.T[kept].astype(float), biases[kept].astype(float)
@@ -83,11 +88,11 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
 
-def _fit_matrix(matrix: Any, labels: LabelSet, settings: Settings) -> _Fit:
+def _fit_matrix(matrix: Any, labels: LabelSet, settings: Settings, scales: Array) -> _Fit:
     numbers = labels.numbers
     survey = Survey(len(numbers), np.bincount(numbers.values), terms=0)
     survey.require_two_classes(labels.names)
-    weights = survey.class_weights(settings)
+    weights = survey.class_weights(settings) * scales
     problem = InMemory(_rows(matrix), numbers, weights, settings.seed, task_threads())
     if len(settings.c_grid) == 1:
         return *problem.fit(settings.c_grid[0])[:2], settings.c_grid[0], []
@@ -102,7 +107,7 @@ def _rows(matrix: Any) -> Rows:
     return SparseRows(Sparse(terms, matrix.data), matrix.shape[1])
 
 
-def _fit_blocks(matrix: da.Array, labels: LabelSet, settings: Settings) -> _Fit:
+def _fit_blocks(matrix: da.Array, labels: LabelSet, settings: Settings, scales: Array) -> _Fit:
     if np.isnan(matrix.shape[0]):
         matrix = matrix.copy().compute_chunk_sizes()
     ranges = row_ranges(list(matrix.chunks[0]), len(labels.numbers))
@@ -111,7 +116,12 @@ def _fit_blocks(matrix: da.Array, labels: LabelSet, settings: Settings) -> _Fit:
         for rows, block in zip(ranges, matrix.rechunk({1: -1}).to_delayed().ravel(), strict=True)
     ]
     fitted = fit_classifier(
-        blocks, labels.names, settings, memory=worker_memory(), threads=task_threads()
+        blocks,
+        labels.names,
+        settings,
+        memory=worker_memory(),
+        threads=task_threads(),
+        class_scales=scales,
     )
     view = fitted.vectors
     return view.weights, view.biases, view.c, fitted.validation["c_curves"][VECTORS]

@@ -21,7 +21,7 @@ class _Vectorizer(TransformerMixin, TextEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from texts. Labels matter only where the paper's preset takes K from them."""
         with scheduler_for(X):
-            from_labels = y is not None and self._settings().topics is None
+            from_labels = y is not None and self._settings().preset == "paper"
             classes = len(LabelSet.of(in_memory(y)).classes) if from_labels else 0
             self.model_ = self._fit_vectors(X, classes)[0]
         return self

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import dask
-import msgspec
 import numpy as np
 from dask.delayed import Delayed
 from threadpoolctl import threadpool_limits
@@ -12,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from corpusvec.pipeline.embeddings.training import Training
 from corpusvec.pipeline.errors import DataError
 from corpusvec.pipeline.ragged import Ragged
-from corpusvec.pipeline.settings import Settings
+from corpusvec.pipeline.settings import Settings, settle_topics
 from corpusvec.pipeline.tasks import constant, task
 from corpusvec.pipeline.text.tokenizer import Tokenizer
 from corpusvec.pipeline.text.tokens import TokenBlock
@@ -44,10 +43,7 @@ def fit_vector_model(
     resources: dict[str, float] | None = None,
 ) -> Delayed:
     """A task that gives the `VectorModel` of a bag of token blocks."""
-    if settings.topics is None:
-        if not classes:
-            raise DataError("these settings take K from the labels, and there are none: set topics")
-        settings = msgspec.structs.replace(settings, topics=classes)
+    settings = settle_topics(settings, classes, vocabulary.tokens / vocabulary.documents)
     share = settings.max_train_tokens / int(vocabulary.counts.sum())
     shared = constant(vocabulary)
     samples = [

@@ -61,4 +61,6 @@ def test_each_method_runs_through_the_jobs(settings):
     )
     assert jobs.topics("out.zarr")["topics"]
     senses = [sense["sense"] for sense in jobs.neighbors("out.zarr", "oil")["senses"]]
-    assert (senses == ["oil:0", "oil:1"]) == (settings.get("method") == "wcdv")
+    split = settings.get("method") in ("wcdv", "scdv-ms") or settings.get("multi_sense")
+    assert senses == ["oil"] or (split and senses == [f"oil:{n}" for n in range(len(senses))])
+    assert len(senses) == 2 or settings.get("method") != "wcdv"

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import dask
 import numpy as np
 import pytest
@@ -141,6 +143,16 @@ def test_group_and_time_splits_expose_what_a_random_one_hides():
     by_time = estimate("time")
     assert by_time["accuracy"] < 0.9
     assert by_time["per_class"]["1"]["support"] == labels[authors >= 48].sum()
+
+
+def test_syllables_gifts_add_up_too():
+    texts = ["北京大学的学生", "上海股市今天大涨", "大学生在图书馆", "股市的交易"] * 3
+    estimator = TextClassifier(**SMALL).fit(texts, ["school", "market"] * 6)
+    fitted, model = estimator.classifier_, estimator.model_
+    words = replace(fitted, blend=replace(fitted.blend, slopes=np.float32([0, 1, 0])))
+    tokens, view = model.tokenizer(["北京大学生"]), fitted.words
+    (gifts,) = words.explain(tokens, model, np.array([1]))
+    assert sum(dict(gifts).values()) == pytest.approx((view.scores(tokens) - view.biases)[0, 1])
 
 
 def test_two_documents_make_a_classifier():

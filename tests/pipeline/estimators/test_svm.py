@@ -9,6 +9,9 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from corpusvec.pipeline import LinearSVM
+from corpusvec.pipeline.classifier.folds import held_out_rows
+from corpusvec.pipeline.estimators.labels import LabelSet
+from corpusvec.pipeline.settings import resolve_settings
 
 RAW, Y = make_classification(1500, 37, n_informative=12, n_classes=11, random_state=0)
 X = normalize(RAW)
@@ -43,14 +46,25 @@ def test_reaches_linearsvcs_objective(matrix, labels, c):
     assert abs(excess(LinearSVM(c).fit(matrix, labels), matrix, labels, c)) < 1e-3
 
 
-def test_class_weights_are_linearsvcs():
-    labels, options = np.minimum(Y, 2), {"class_weight": "balanced"}
+@pytest.mark.parametrize("weights", ["balanced", {0: 3.0}])
+def test_class_weights_are_linearsvcs(weights):
+    labels, options = np.minimum(Y, 2), {"class_weight": weights}
     assert abs(excess(LinearSVM(1, **options).fit(X, labels), X, labels, 1, **options)) < 1e-3
+
+
+def test_both_of_two_classes_keep_their_weights():
+    fits = (svm(C=0.1, class_weight={0: 4, 1: 0.5}).fit(X, Y > 0) for svm in (LinearSVM, LinearSVC))
+    np.testing.assert_allclose(*(fit.decision_function(X) for fit in fits), atol=0.1)
 
 
 def test_the_c_curve_is_grid_searchs():
     grid, labels = [1e-4, 1e-2, 1.0], np.minimum(Y, 3) * (X[:, 0] > 0)
-    fitted, oracle = LinearSVM(grid).fit(X, labels), GridSearchCV(LinearSVC(), {"C": grid})
+    folds = held_out_rows(LabelSet.of(labels).numbers, None, resolve_settings(c_grid=grid))
+    splits = [(np.setdiff1d(np.arange(len(X)), rows), rows) for rows in folds]
+    fitted, oracle = (
+        LinearSVM(grid).fit(X, labels),
+        GridSearchCV(LinearSVC(), {"C": grid}, cv=splits),
+    )
     expected = oracle.fit(X, labels).cv_results_["mean_test_score"]
     np.testing.assert_allclose([score for _, score in fitted.c_curve_], expected, atol=0.02)
     assert oracle.best_params_["C"] == fitted.C_

@@ -57,7 +57,7 @@ def test_a_text_splits_alike_in_any_block(texts, pretokenized):
         ("हिन्दी भाषा।", ["हिन्दी", "भाषा", "."]),
         ("ภาษาไทยง่ายมาก", ["ภาษา", "ไทย", "ง่าย", "มาก"]),
         ("体验２Ｄ巅峰", ["体验", "2d", "巅峰"]),
-        ("猫がいる", ["猫", "が", "い", "る"]),
+        ("猫がいる", ["猫", "が", "いる"]),
         ("İstanbul soft\u00adware fine😀", ["istanbul", "software", "fine", "😀"]),
         ("“it’s”—so…", ['"', "it", "'", "s", '"-', "so", "..."]),
         ("lone\ud800surrogate", ["lone", "surrogate"]),
@@ -92,6 +92,15 @@ def test_ngrams_are_shared_exactly_where_spellings_are():
     pairs = word_ngrams(Tokenizer()(["a b c", "c b", "b c"]))
     assert pairs.lengths.tolist() == [5, 3, 3]
     assert [len(set(pairs[0]) & set(pairs[row])) for row in (1, 2)] == [2, 3]
+
+
+def test_syllables_and_their_pairs_are_shared_wherever_words_are_cut():
+    texts = ["北京 大学", "北 京大 学", "北京 x 大学"]
+    ngrams = word_ngrams(Tokenizer(pretokenized=True)(texts))
+    first, recut, parted = (set(ngrams[row]) for row in range(3))
+    assert len(first) == 2 + 1 + 4 + 3  # words, their pair, syllables, their pairs
+    assert len(first & recut) == 4 + 3
+    assert len(first & parted) == 2 + 4 + 2
 
 
 def test_index_finds_keys_or_says_that_it_cannot():
