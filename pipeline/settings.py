@@ -106,7 +106,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     class_weight: Annotated[
         Literal["none", "balanced"], _about("balanced weighs rare classes up")
     ] = "none"
-    max_sample_rows: Annotated[Count, _about("labelled rows on which C is chosen")] = 60_000
+    max_sample_rows: Annotated[Count, _about("most labelled rows that one worker solves on")] = (
+        10**6
+    )
 
 
 _PLAIN = {"covariance": "tied", "temperature": 1.0, "idf_power": 1.0}

@@ -1,6 +1,6 @@
 """Stored blocks as a classifier's examples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -32,6 +32,9 @@ class StoredExamples:
 
     def vectors(self) -> Array:
         return self.block.vectors()
+
+    def vector_pieces(self) -> Iterable[Array]:
+        return self.block.vector_pieces()
 
     def split_keys(self) -> Array | None:
         name = self.split_column

@@ -106,6 +106,7 @@ def _descend(
     awake = np.zeros(targets.shape, np.bool_)
     order = np.empty(len(targets), np.int64)
     pulls = (alphas * np.sign(targets)).astype(np.float64).sum(axis=0)  # the optimal biases
+    untrained = c * np.abs(targets).astype(np.float64).sum()
     count, last_full, full = 0, 0, True
     for epoch in range(_MAX_EPOCHS):
         if full:
@@ -143,11 +144,13 @@ def _descend(
             order[count] = row
             count += stays
         gap += ((pulls - biases) ** 2).sum() / 2
-        settled = gap <= tolerance * mass / 2  # at the optimum, the objective is half the mass
+        # The optimum is half the mass. Under a tiny C, what there is to gain is far less than that.
+        allowed = tolerance * min(mass / 2, abs(untrained - mass / 2))
+        settled = gap <= allowed
         if settled and full:
             return True
         biases += _BIAS_PACE * (pulls - biases)
-        full = gap <= tolerance * mass / 4 or epoch - last_full >= _FULL_EPOCH_EVERY
+        full = gap <= allowed / 2 or epoch - last_full >= _FULL_EPOCH_EVERY
     return False
 
 

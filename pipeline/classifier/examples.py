@@ -1,5 +1,6 @@
 """The blocks that a classifier learns from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -18,6 +19,9 @@ class Examples(Protocol):
     def tokens(self) -> TokenBlock: ...
 
     def vectors(self) -> Array: ...
+
+    def vector_pieces(self) -> Iterable[Array]:
+        """The same, a few rows after another."""
 
     def split_keys(self) -> Array | None:
         """An integer a row: the same within a group, or rising with time."""
@@ -41,6 +45,9 @@ class LoadedExamples:
 
     def vectors(self) -> Array:
         return self.matrix
+
+    def vector_pieces(self) -> Iterable[Array]:
+        return [self.matrix]
 
     def split_keys(self) -> Array | None:
         return self.keys

@@ -1,11 +1,12 @@
 """Fit a classifier to blocks of examples.
 
-C and the view weights are chosen on a sample that fits one worker. If the sample is everything,
-its fit is the answer. Otherwise that fit starts data-parallel passes over all blocks.
+C and the view weights are chosen on a sample. A view that fits one worker is then solved there.
+For any other, the sample's fit starts data-parallel passes over all blocks.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -30,8 +31,8 @@ from corpusvec.pipeline.text.counts import Counts
 from corpusvec.pipeline.text.tokens import TokenBlock
 
 Progress = Callable[[str, int, int], None]
-_CACHE_SHARE = 0.3  # of the workers' memory may hold a view's rows between passes
-_CACHED_BYTES_A_TERM = 20
+_CACHE_SHARE = 0.3  # of a worker's memory may hold a view's rows between passes
+_Chosen = tuple[list[Array] | TokenBlock, Sample]  # some rows' vectors or tokens, and their labels
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,7 @@ class _Plan:
     threads: int
     chances: Array  # of a row of each class to be sampled
     class_weights: Array
-
-    @property
-    def sampled(self) -> bool:
-        return bool(self.chances.min() < 1)
+    streamed: frozenset[str]  # the views that are too large for one worker
 
 
 def fit_classifier(
@@ -69,7 +67,8 @@ def fit_classifier(
     nodes = [constant(block) for block in blocks]
     survey, tables, width = _survey(nodes, classes, settings)
     weights = survey.class_weights(settings) * class_scales
-    plan = _Plan(survey, settings, threads, survey.chances(width, memory, settings), weights)
+    large = frozenset(view for view in tables if not survey.fits(view, width, memory, settings))
+    plan = _Plan(survey, settings, threads, survey.chances(width, memory, settings), weights, large)
     older = {view.view: view for view in start.views} if start else {}
 
     tell("choose C", 0, 1)
@@ -86,7 +85,7 @@ def fit_classifier(
             from corpusvec.pipeline.classifier.on_dask_ml import fit_on_dask_ml
 
             view = fit_on_dask_ml(nodes, view, plan.class_weights, survey, settings.seed)
-        elif plan.sampled:
+        elif view.view in plan.streamed:
             point = view.coefficients()
             if start and view.view in older:
                 numbers = {name: number for number, name in enumerate(start.classes)}
@@ -126,39 +125,50 @@ def _sample_fits(
     older: dict[str, LinearView],
 ) -> tuple[Delayed, list[Any]]:
     """The sample, and a task for each view that searches and fits on it."""
-    parts = [
-        task(
-            sampling.choose_rows, node, number=number, chances=plan.chances, settings=plan.settings
-        )
-        for number, node in enumerate(nodes)
-    ]
-    sample = task(sampling.join_samples, parts)
-    pairs = list(zip(nodes, parts, strict=True))
-    vectors = [task(sampling.sampled_vectors, *pair) for pair in pairs]
-    tokens = task(TokenBlock.concat, [task(sampling.sampled_tokens, *pair) for pair in pairs])
+    sample, *sampled = _choose(nodes, plan.chances, plan.settings)
+    everything, *whole = _choose(nodes, np.ones_like(plan.chances), plan.settings)
     fits = []
     for view, table in tables.items():
         grid = (older[view].c,) if view in older else plan.settings.c_grid
-        source = vectors if table is None else tokens
-        fits.append(task(_fit_sample, source, table, sample, view=view, grid=grid, plan=plan))
+        grows = view not in plan.streamed and plan.chances.min() < 1
+        final = (whole[view != VECTORS], everything) if grows else None
+        searched = sampled[view != VECTORS], sample
+        fits.append(task(_fit_view, searched, final, table, view=view, grid=grid, plan=plan))
     return sample, fits
 
 
-def _fit_sample(
-    source: list[Array] | TokenBlock,
+def _choose(nodes: list[Delayed], chances: Array, settings: Settings) -> tuple[Any, Any, Any]:
+    """Tasks for a sample's labels, vectors and tokens."""
+    choose = partial(task, sampling.choose_rows, chances=chances, settings=settings)
+    parts = [choose(node, number=number) for number, node in enumerate(nodes)]
+    pairs = list(zip(nodes, parts, strict=True))
+    vectors = [task(sampling.sampled_vectors, *pair) for pair in pairs]
+    tokens = task(TokenBlock.concat, [task(sampling.sampled_tokens, *pair) for pair in pairs])
+    return task(sampling.join_samples, parts), vectors, tokens
+
+
+def _fit_view(
+    searched: _Chosen,
+    final: _Chosen | None,
     table: NgramTable | None,
-    sample: Sample,
     view: str,
     grid: Sequence[float],
     plan: _Plan,
 ) -> tuple[LinearView, Search, Spectrum | None]:
-    joined = np.concatenate(source, dtype=np.float32) if isinstance(source, list) else source
-    rows = view_rows(view, table, joined)
-    problem = InMemory(rows, sample.labels, plan.class_weights, plan.settings.seed, plan.threads)
+    def load(source: list[Array] | TokenBlock, sample: Sample) -> InMemory:
+        joined = np.concatenate(source, dtype=np.float32) if isinstance(source, list) else source
+        rows = view_rows(view, table, joined)
+        return InMemory(rows, sample.labels, plan.class_weights, plan.settings.seed, plan.threads)
+
+    problem, sample = load(*searched), searched[1]
     folds = held_out_rows(sample.labels, sample.split_keys, plan.settings)
-    search = problem.search(folds, grid, plan.survey.multi_label)
+    alone = plan.settings.features == "vectors"
+    search = problem.search(folds, grid, plan.survey.multi_label, alone)
+    if final:
+        del problem
+        problem = load(*final)
     fit = LinearView(view, table, *problem.fit(search.c), search.c)
-    return fit, search, problem.spectrum if plan.sampled else None
+    return fit, search, problem.spectrum if view in plan.streamed else None
 
 
 def _stream(
@@ -171,10 +181,9 @@ def _stream(
     tell: Progress,
 ) -> LinearView:
     workers, slots = cluster_size()
-    survey, stage = plan.survey, f"train on {fit.view}"
-    size = _CACHED_BYTES_A_TERM * survey.terms if fit.table else 4 * survey.rows * len(fit.weights)
     groups = [nodes[first::slots] for first in range(min(slots, len(nodes)))]
-    shards = load_shards(groups, fit, keep_in_memory=size < _CACHE_SHARE * memory * workers)
+    shards = load_shards(groups, fit, cache_bytes=int(_CACHE_SHARE * memory * workers / slots))
+    stage = f"train on {fit.view}"
     passes = count(1)
     tell(stage, 0, 0)
     return fit_streamed(

@@ -6,8 +6,8 @@ from corpusvec.pipeline.errors import DataError
 from corpusvec.pipeline.ragged import Array, Ragged, offsets_of
 from corpusvec.pipeline.settings import Settings
 
-# This many held-out rows pin accuracy to about a third of a point; more folds only cost time.
-_ENOUGH_HELD_OUT = 7000
+# This many held-out rows pin accuracy to about half a point; more folds only cost time.
+_ENOUGH_HELD_OUT = 4000
 
 
 def held_out_rows(labels: Ragged, keys: Array | None, settings: Settings) -> list[Array]:

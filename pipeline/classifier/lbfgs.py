@@ -9,6 +9,7 @@ from corpusvec.pipeline.ragged import Array
 
 _HISTORY = 6
 _MAX_PASSES = 300
+_FEWEST_WATCHED = 4  # passes, since a few failed steps in a row look like convergence
 
 
 def minimise(
@@ -29,8 +30,8 @@ def minimise(
         step = -_newton_step(gradient, history, precondition)
         promised = -_dots(step, gradient).sum() / 2
         # While convergence is linear, the last third of the passes gained more than is left.
-        recent = totals[max(passes - 1 - max(passes // 3, 2), 0)] - totals[-1]
-        if passes > 2 and max(promised, recent) <= tolerance * totals[-1] / 2:
+        recent = totals[max(passes - 1 - max(passes // 3, _FEWEST_WATCHED), 0)] - totals[-1]
+        if passes > _FEWEST_WATCHED and max(promised, recent) <= tolerance * totals[-1] / 2:
             break
         step *= caution[:, None]
         trial_values, trial_gradient = evaluate(point + step)

@@ -18,6 +18,8 @@ TOLERANCE = 1e-3  # of the final objective's distance from the optimum, as a sha
 Loaded = Iterable[tuple[Rows, Ragged]]
 Sums = tuple[Array, ...]
 Spectrum = tuple[Array, Array]
+# N-grams overlap, so the diagonal overstates the curvature along most directions.
+_DIAGONAL_SHARE = 0.01
 _MOST_EIGENVECTORS = 4096  # wider vectors take longer to decompose than to pass over
 
 
@@ -92,7 +94,7 @@ def descend(
 
     def precondition(gradient: Array) -> Array:
         if spectrum is None:
-            return np.asarray(gradient / (1 + diagonals[0]))
+            return np.asarray(gradient / (1 + _DIAGONAL_SHARE * diagonals[0]))
         values, directions = spectrum
         # The bias's curvature is the total cost of the rows inside the margin.
         scales = 1 + diagonals[0][:, -1:] * values

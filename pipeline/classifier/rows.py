@@ -4,12 +4,14 @@ Dense operands and results are (rows or features, columns), padded to whole lane
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
 from corpusvec.pipeline.classifier.sparse import Sparse, inverse_roots
 from corpusvec.pipeline.lanes import padded
-from corpusvec.pipeline.ragged import Array
+from corpusvec.pipeline.ragged import Array, Ragged
 
 _PSEUDO_COUNT = 0.25
 
@@ -21,6 +23,10 @@ class DenseRows:
     @property
     def width(self) -> int:
         return int(self.matrix.shape[1])
+
+    @property
+    def nbytes(self) -> int:
+        return self.matrix.nbytes
 
     def times(self, weights: Array) -> Array:
         return np.asarray(self.matrix @ weights)
@@ -40,6 +46,10 @@ class SparseRows:
     matrix: Sparse
     width: int
 
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.matrix.arrays)
+
     def times(self, weights: Array) -> Array:
         return self.matrix.times(weights)
 
@@ -55,6 +65,15 @@ class SparseRows:
 
 class WordRows(SparseRows):
     """Which word n-grams each document holds. Each class weighs them by its own emphasis."""
+
+    @classmethod
+    def of(cls, terms: Ragged, width: int) -> Self:
+        size = len(terms.values)
+        return cls(Sparse(terms, _ones(size.bit_length())[:size]), width)
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes - self.matrix.values.nbytes
 
     def add_class_counts(self, targets: Array, out: Array) -> None:
         """Count each feature's documents in each column's class, and then in all classes."""
@@ -74,6 +93,10 @@ class CharacterRows:
     width: int
     spellings: Sparse
 
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in (*self.matrix.arrays, *self.spellings.arrays))
+
     def times(self, weights: Array) -> Array:
         return self.matrix.times(self.spellings.times(weights))
 
@@ -91,6 +114,12 @@ class CharacterRows:
 
 
 Rows = DenseRows | SparseRows | CharacterRows
+
+
+@lru_cache(maxsize=2)
+def _ones(bits: int) -> Array:
+    """Blocks of about one size share their values, which halves their memory."""
+    return np.ones(2**bits, np.float32)
 
 
 def emphasis_of(class_counts: Array) -> Array:

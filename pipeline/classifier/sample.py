@@ -7,15 +7,22 @@ from typing import Any
 import numpy as np
 
 from corpusvec.pipeline.classifier.examples import Examples
-from corpusvec.pipeline.classifier.views import count_ngrams, merge_ngram_counts
+from corpusvec.pipeline.classifier.views import (
+    CHARACTERS,
+    VECTORS,
+    count_ngrams,
+    merge_ngram_counts,
+)
 from corpusvec.pipeline.errors import DataError
 from corpusvec.pipeline.ragged import Array, Ragged
 from corpusvec.pipeline.settings import Settings
 from corpusvec.pipeline.text.counts import Counts
 from corpusvec.pipeline.text.tokens import TokenBlock
 
-_MEMORY_SHARE = 0.15  # a sample is held twice while it is joined, and solvers need room
-_BYTES_A_TERM = 100  # of a document's distinct word, spelt out as character n-grams
+_MEMORY_SHARE = 0.3  # for one view's rows; solvers and other tasks need the rest
+_BYTES_A_NUMBER = 8  # vectors are held twice while they are joined
+_BYTES_A_TERM = 120  # of a document's distinct word, spelt out as character n-grams
+_SEARCHED_ROWS = 60_000
 _FEWEST_OF_A_CLASS = 10
 
 
@@ -44,10 +51,19 @@ class Survey:
             return np.ones(len(sizes), np.float32)
         return np.asarray(sizes.sum() / np.count_nonzero(sizes) / sizes.clip(1), np.float32)
 
+    def fits(self, view: str, width: int, memory: int, settings: Settings) -> bool:
+        """Whether one worker may solve this view on all rows."""
+        return self._share(view, width, memory, settings) >= 1
+
+    def _share(self, view: str, width: int, memory: int, settings: Settings) -> float:
+        dense, sparse = _BYTES_A_NUMBER * width * self.rows, _BYTES_A_TERM * self.terms
+        size = dense if view == VECTORS else max(sparse, 1)
+        return min(settings.max_sample_rows / self.rows, _MEMORY_SHARE * memory / size)
+
     def chances(self, width: int, memory: int, settings: Settings) -> Array:
         """Each class's chance to have a row sampled. Rare classes are kept whole."""
-        size = max(4 * width * self.rows, _BYTES_A_TERM * self.terms)
-        share = min(settings.max_sample_rows / self.rows, _MEMORY_SHARE * memory / size)
+        shares = (self._share(view, width, memory, settings) for view in (VECTORS, CHARACTERS))
+        share = min(_SEARCHED_ROWS / self.rows, *shares)
         return np.asarray(np.clip(_FEWEST_OF_A_CLASS / self.class_sizes.clip(1), share, 1))
 
 

@@ -21,6 +21,9 @@ _SEARCH_TOLERANCE = 3e-2  # the gap is about ten times the true distance, which 
 _USUAL_C = 1.0  # suits rows of unit length
 _SMALLER_C = (0.3, 0.1, 0.03)
 _LARGER_C = (3.0, 10.0, 30.0, 100.0)
+# A larger C is slow to try, and gains about a third of what the last step did. Views that are
+# summed make up for each other's shortfall, and gain less still.
+_PROMISING_ALONE, _PROMISING_IN_A_SUM = 0.008, 0.025
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,9 @@ class InMemory:
         emphasis = None if emphases[0] is None else np.hstack(emphases)
         return np.hstack(weights), np.hstack(biases), emphasis
 
-    def search(self, folds: list[Array], grid: Sequence[float], multi_label: bool) -> Search:
+    def search(
+        self, folds: list[Array], grid: Sequence[float], multi_label: bool, alone: bool = True
+    ) -> Search:
         """Take the best of a grid. With none, leave the usual C only while that clearly pays."""
         member = membership(self.labels.take(np.concatenate(folds)), len(self.class_weights))
         quality: dict[float, float] = {}
@@ -69,20 +74,25 @@ class InMemory:
             scores.update(zip(values, self._held_out_scores(folds, values), strict=True))
             quality.update((c, _quality(scores[c], member, multi_label)) for c in values)
 
-        def follow(path: Sequence[float]) -> float:
+        def follow(path: Sequence[float], gain: float, promising: float) -> float:
             for last, c in pairwise([_USUAL_C, *path]):
+                if gain < promising:
+                    return last
                 if c not in scores:
                     try_values([c])
                 changed = np.count_nonzero(scores[c].argmax(axis=1) != scores[last].argmax(axis=1))
-                if quality[c] - quality[last] <= np.sqrt(changed) / len(member):  # a standard error
+                gain = quality[c] - quality[last]
+                if gain <= np.sqrt(changed) / len(member):  # a standard error
                     return last
             return path[-1]
 
         try_values(sorted(set(grid)) or (_SMALLER_C[0], _USUAL_C))
         if grid:
             chosen = max(quality, key=quality.__getitem__)
+        elif (rise := quality[_USUAL_C] - quality[_SMALLER_C[0]]) > 0:
+            chosen = follow(_LARGER_C, rise, _PROMISING_ALONE if alone else _PROMISING_IN_A_SUM)
         else:
-            chosen = follow(_LARGER_C if quality[_USUAL_C] > quality[_SMALLER_C[0]] else _SMALLER_C)
+            chosen = follow(_SMALLER_C, -rise, 0)
         return Search(chosen, sorted(quality.items()), scores[chosen])
 
     def _held_out_scores(self, folds: list[Array], grid: Sequence[float]) -> Array:

@@ -1,8 +1,9 @@
 """The SVM over blocks that stay on their workers. Only weights and gradients travel."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from dask.delayed import Delayed
@@ -16,33 +17,50 @@ from corpusvec.pipeline.classifier.views import WORDS, NgramTable, view_rows
 from corpusvec.pipeline.lanes import padded
 from corpusvec.pipeline.ragged import Array, Ragged
 from corpusvec.pipeline.tasks import compute, constant, persist, reduce_tree, task
+from corpusvec.pipeline.text.tokens import TokenBlock
 
 _CELLS_AT_ONCE = 2**22 + 2**10  # coefficients in one solve; L-BFGS keeps about twenty copies
 
 
-@dataclass(frozen=True)
 class _Shard:
-    """Blocks that one task reads, one at a time and afresh on each pass."""
+    """The blocks of one task. As many as fit are kept as rows; the rest are read on each pass."""
 
-    blocks: Sequence[Examples]
-    table: NgramTable | None
-    view: str
+    def __init__(
+        self, blocks: list[Examples], table: NgramTable | None, view: str, cache_bytes: int
+    ) -> None:
+        self._table, self._view, self._unread = table, view, list(blocks)
+        self._kept: list[tuple[Rows, Ragged]] = []
+        self._bytes = 0
+        while self._unread and self._bytes < cache_bytes:
+            pieces = list(self._read(self._unread.pop()))
+            self._kept += pieces
+            self._bytes += sum(rows.nbytes for rows, _ in pieces)
+
+    def __sizeof__(self) -> int:
+        return self._bytes  # or Dask would think it cheap to move between workers
 
     def __iter__(self) -> Iterator[tuple[Rows, Ragged]]:
-        for block in self.blocks:
-            labels = block.labels()
-            if len(labels.values):
-                source = block.tokens() if self.table else block.vectors()
-                yield view_rows(self.view, self.table, source), labels
+        return chain(self._kept, *map(self._read, self._unread))
+
+    def _read(self, block: Examples) -> Iterator[tuple[Rows, Ragged]]:
+        labels, first = block.labels(), 0
+        if not len(labels.values):
+            return
+        sources: Iterable[Array | TokenBlock]
+        sources = [block.tokens()] if self._table else block.vector_pieces()
+        for source in sources:
+            own = labels.take(np.arange(first, first + len(source)))
+            first += len(source)
+            yield view_rows(self._view, self._table, source), own
 
 
 def load_shards(
-    groups: Sequence[Sequence[Delayed]], fit: LinearView, keep_in_memory: bool
+    groups: Sequence[Sequence[Delayed]], fit: LinearView, cache_bytes: int
 ) -> list[Delayed]:
-    """A node for each group of blocks, kept on its worker as rows or as a way to read them."""
+    """A node for each group of blocks, which stays on its worker."""
     table = constant(fit.table) if fit.table else None
-    shards = [task(_Shard, list(blocks), table, view=fit.view) for blocks in groups]
-    return persist([task(list, shard) for shard in shards] if keep_in_memory else shards)
+    load = partial(task, _Shard, view=fit.view, cache_bytes=cache_bytes)
+    return persist([load(list(blocks), table) for blocks in groups])
 
 
 def fit_streamed(

@@ -69,8 +69,7 @@ def view_rows(view: str, table: NgramTable | None, source: Array | TokenBlock) -
     if table is None or isinstance(source, np.ndarray):
         return DenseRows(np.ascontiguousarray(source, np.float32))
     if view == WORDS:
-        terms = count_terms(table.find(word_ngrams(source)))[0]
-        return WordRows(Sparse(terms, np.ones(len(terms.values), np.float32)), len(table.keys))
+        return WordRows.of(count_terms(table.find(word_ngrams(source)))[0], len(table.keys))
     return character_rows(table, source)
 
 

@@ -69,6 +69,15 @@ class Block:
 
     def vectors(self) -> Array:
         assert self.array
+        vectors, done = np.empty((len(self), self.array.width), self.array.dtype), 0
+        for piece in self.vector_pieces():
+            vectors[done : done + len(piece)] = piece
+            done += len(piece)
+        return vectors
+
+    def vector_pieces(self) -> Iterator[Array]:
+        """The vectors a chunk at a time, read-only, which spares a copy."""
+        assert self.array
         return read_rows(self.files, self.array, self.start + self.rows())
 
     def labels(self) -> list[list[str]]:

@@ -1,6 +1,7 @@
 """A segment's vectors: one plain Zarr array, written and read in whole chunks."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -58,14 +59,12 @@ def write_rows(files: Files, ref: VectorsRef, start: int, ids: list[str], vector
     files.write(contents)
 
 
-def read_rows(files: Files, ref: VectorsRef, rows: Array) -> Array:
-    """The vectors with these ascending row numbers."""
-    vectors = np.empty((len(rows), ref.width), ref.dtype)
+def read_rows(files: Files, ref: VectorsRef, rows: Array) -> Iterator[Array]:
+    """The vectors with these ascending row numbers, from one chunk after another."""
     numbers, firsts = np.unique(rows // ref.chunk_rows, return_index=True)
-    for number, first, end in zip(numbers, firsts, [*firsts[1:], len(rows)], strict=False):
-        within = rows[first:end] - number * ref.chunk_rows
-        _read_chunk(files, ref, number).take(within, 0, vectors[first:end], mode="clip")
-    return vectors
+    for number, own in zip(numbers, np.split(rows % ref.chunk_rows, firsts[1:]), strict=False):
+        chunk = _read_chunk(files, ref, number)
+        yield chunk[own[0] : own[-1] + 1] if (np.diff(own) == 1).all() else chunk[own]
 
 
 def blank_rows(files: Files, ref: VectorsRef, rows: Array) -> None:
