@@ -114,8 +114,7 @@ def _save(job: Job, classifier: Classifier, blocks: Sequence[Block]) -> TrainedC
     for number, own in by_block.items():
         keys = blocks[number].hashes()[:, :2]
         for row, predicted, probability in own:
-            name = predicted if isinstance(predicted, str) else classifier.classes[predicted]
-            mistakes.append([list(map(str, keys[row])), name, probability])
+            mistakes.append([list(map(str, keys[row])), classifier.classes[predicted], probability])
     facts = {"classes": list(classifier.classes), "validation": validation, "mistakes": mistakes}
     path = write_part(job.files, "classifiers", *to_bundle(classifier))
     return TrainedClassifier(path, msgspec.json.decode(msgspec.json.encode(facts)))
