@@ -19,9 +19,11 @@ from corpusvec.pipeline.classifier.folds import held_out_rows
 from corpusvec.pipeline.classifier.linear import LinearView
 from corpusvec.pipeline.classifier.model import Classifier
 from corpusvec.pipeline.classifier.primal import Spectrum
+from corpusvec.pipeline.classifier.rounds import BYTES_A_ROW
 from corpusvec.pipeline.classifier.sample import Sample, Survey
 from corpusvec.pipeline.classifier.search import InMemory, Search
-from corpusvec.pipeline.classifier.streamed import fit_streamed, load_shards
+from corpusvec.pipeline.classifier.shards import load_shards
+from corpusvec.pipeline.classifier.streamed import fit_streamed
 from corpusvec.pipeline.classifier.validation import validate
 from corpusvec.pipeline.classifier.views import VECTORS, NgramTable, view_rows
 from corpusvec.pipeline.ragged import Array
@@ -32,6 +34,7 @@ from corpusvec.pipeline.text.tokens import TokenBlock
 
 Progress = Callable[[str, int, int], None]
 _CACHE_SHARE = 0.3  # of a worker's memory may hold a view's rows between passes
+_DUALS_SHARE = 0.15  # and their dual variables
 _Chosen = tuple[list[Array] | TokenBlock, Sample]  # some rows' vectors or tokens, and their labels
 
 
@@ -45,6 +48,7 @@ class _Plan:
     chances: Array  # of a row of each class to be sampled
     class_weights: Array
     streamed: frozenset[str]  # the views that are too large for one worker
+    memory: int
 
 
 def fit_classifier(
@@ -68,7 +72,8 @@ def fit_classifier(
     survey, tables, width = _survey(nodes, classes, settings)
     weights = survey.class_weights(settings) * class_scales
     large = frozenset(view for view in tables if not survey.fits(view, width, memory, settings))
-    plan = _Plan(survey, settings, threads, survey.chances(width, memory, settings), weights, large)
+    chances = survey.chances(width, memory, settings)
+    plan = _Plan(survey, settings, threads, chances, weights, large, memory)
     older = {view.view: view for view in start.views} if start else {}
 
     tell("choose C", 0, 1)
@@ -86,12 +91,12 @@ def fit_classifier(
 
             view = fit_on_dask_ml(nodes, view, plan.class_weights, survey, settings.seed)
         elif view.view in plan.streamed:
-            point = view.coefficients()
+            point = None
             if start and view.view in older:
                 numbers = {name: number for number, name in enumerate(start.classes)}
                 columns = np.array([numbers.get(name, -1) for name in classes])
                 point = view.start_from(older[view.view], columns)
-            view = _stream(nodes, view, point, spectrum, plan, memory, tell)
+            view = _stream(nodes, view, point, spectrum, plan, tell)
         views[view.view] = view
     return Classifier(tuple(classes), blend, vectors_blend, validation, **views)
 
@@ -174,18 +179,23 @@ def _fit_view(
 def _stream(
     nodes: list[Delayed],
     fit: LinearView,
-    point: Array,
+    warm: Array | None,
     spectrum: Spectrum | None,
     plan: _Plan,
-    memory: int,
     tell: Progress,
 ) -> LinearView:
     workers, slots = cluster_size()
+    room = plan.memory * workers
     groups = [nodes[first::slots] for first in range(min(slots, len(nodes)))]
-    shards = load_shards(groups, fit, cache_bytes=int(_CACHE_SHARE * memory * workers / slots))
-    stage = f"train on {fit.view}"
-    passes = count(1)
-    tell(stage, 0, 0)
-    return fit_streamed(
-        shards, fit, point, plan.class_weights, spectrum, lambda: tell(stage, next(passes), 0)
-    )
+    shards = load_shards(groups, fit, cache_bytes=int(_CACHE_SHARE * room / slots))
+    # Dual rounds cannot start from weights, and unlike L-BFGS keep something for every row.
+    duals_fit = plan.survey.rows * BYTES_A_ROW <= _DUALS_SHARE * room
+    in_rounds = fit.view != VECTORS and warm is None and duals_fit
+    point = fit.coefficients() if warm is None else warm
+    stage, passes = f"train on {fit.view}", count()
+
+    def on_pass() -> None:
+        tell(stage, next(passes), 0)
+
+    on_pass()
+    return fit_streamed(shards, fit, point, plan.class_weights, spectrum, in_rounds, on_pass)

@@ -26,12 +26,10 @@ def minimise(
     values, gradient = evaluate(point)
     history: deque[tuple[Array, Array, Array]] = deque(maxlen=_HISTORY)
     totals, caution = [values.sum()], np.ones(len(point), np.float32)
-    for passes in range(1, _MAX_PASSES):
+    for _ in range(_MAX_PASSES):
         step = -_newton_step(gradient, history, precondition)
         promised = -_dots(step, gradient).sum() / 2
-        # While convergence is linear, the last third of the passes gained more than is left.
-        recent = totals[max(passes - 1 - max(passes // 3, _FEWEST_WATCHED), 0)] - totals[-1]
-        if passes > _FEWEST_WATCHED and max(promised, recent) <= tolerance * totals[-1] / 2:
+        if promised <= tolerance * totals[-1] / 2 and has_settled(totals, tolerance):
             break
         step *= caution[:, None]
         trial_values, trial_gradient = evaluate(point + step)
@@ -43,6 +41,13 @@ def minimise(
         caution = np.where(better, np.float32(1), caution / 2)
         totals.append(values.sum())
     return point
+
+
+def has_settled(objectives: list[float], tolerance: float) -> bool:
+    """Whether the last third of the passes changed little. What is left is at most twice that."""
+    watched = max(len(objectives) // 3, _FEWEST_WATCHED) + 1
+    recent = objectives[-watched:]
+    return len(recent) == watched and max(recent) - min(recent) <= tolerance * recent[-1] / 2
 
 
 def _dots(left: Array, right: Array) -> Array:
