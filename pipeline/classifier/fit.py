@@ -14,11 +14,12 @@ import numpy as np
 from dask.delayed import Delayed
 
 from corpusvec.pipeline.classifier import sample as sampling
+from corpusvec.pipeline.classifier.curvature import Spectrum, hessian_stride
 from corpusvec.pipeline.classifier.examples import Examples
 from corpusvec.pipeline.classifier.folds import held_out_rows
 from corpusvec.pipeline.classifier.linear import LinearView
 from corpusvec.pipeline.classifier.model import Classifier
-from corpusvec.pipeline.classifier.primal import Spectrum
+from corpusvec.pipeline.classifier.primal import Problem
 from corpusvec.pipeline.classifier.rounds import BYTES_A_ROW
 from corpusvec.pipeline.classifier.sample import Sample, Survey
 from corpusvec.pipeline.classifier.search import InMemory, Search
@@ -49,6 +50,7 @@ class _Plan:
     class_weights: Array
     streamed: frozenset[str]  # the views that are too large for one worker
     memory: int
+    hessian_stride: int
 
 
 def fit_classifier(
@@ -73,7 +75,8 @@ def fit_classifier(
     weights = survey.class_weights(settings) * class_scales
     large = frozenset(view for view in tables if not survey.fits(view, width, memory, settings))
     chances = survey.chances(width, memory, settings)
-    plan = _Plan(survey, settings, threads, chances, weights, large, memory)
+    stride = hessian_stride(survey.rows, width, len(classes))
+    plan = _Plan(survey, settings, threads, chances, weights, large, memory, stride)
     older = {view.view: view for view in start.views} if start else {}
 
     tell("choose C", 0, 1)
@@ -173,7 +176,8 @@ def _fit_view(
         del problem
         problem = load(*final)
     fit = LinearView(view, table, *problem.fit(search.c), search.c)
-    return fit, search, problem.spectrum if view in plan.streamed else None
+    needs_spectrum = view in plan.streamed and not plan.hessian_stride
+    return fit, search, problem.spectrum if needs_spectrum else None
 
 
 def _stream(
@@ -197,5 +201,7 @@ def _stream(
     def on_pass() -> None:
         tell(stage, next(passes), 0)
 
+    stride = plan.hessian_stride if fit.view == VECTORS else 0
+    problem = Problem(range(len(point)), plan.class_weights, fit.c, hessian_stride=stride)
     on_pass()
-    return fit_streamed(shards, fit, point, plan.class_weights, spectrum, in_rounds, on_pass)
+    return fit_streamed(shards, fit, point, problem, spectrum, in_rounds, on_pass)

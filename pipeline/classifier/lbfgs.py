@@ -10,6 +10,7 @@ from corpusvec.pipeline.ragged import Array
 _HISTORY = 6
 _MAX_PASSES = 300
 _FEWEST_WATCHED = 4  # passes, since a few failed steps in a row look like convergence
+_SAFETY = 0.7
 
 
 def minimise(
@@ -44,10 +45,14 @@ def minimise(
 
 
 def has_settled(objectives: list[float], tolerance: float) -> bool:
-    """Whether the last third of the passes changed little. What is left is at most twice that."""
-    watched = max(len(objectives) // 3, _FEWEST_WATCHED) + 1
-    recent = objectives[-watched:]
-    return len(recent) == watched and max(recent) - min(recent) <= tolerance * recent[-1] / 2
+    """Whether what is left to gain is within the tolerance, if gains go on shrinking as of late."""
+    watched = max(len(objectives) // 6, _FEWEST_WATCHED)
+    if len(objectives) <= watched:
+        return False
+    last = np.ptp(objectives[-watched - 1 :])
+    before = np.ptp(objectives[-2 * watched - 1 : -watched])
+    rate = np.clip(last / max(before, 1e-30), 0.5, 0.9)
+    return bool(last * rate / (1 - rate) <= _SAFETY * tolerance * objectives[-1])
 
 
 def _dots(left: Array, right: Array) -> Array:

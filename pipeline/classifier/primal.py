@@ -8,19 +8,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from corpusvec.pipeline.classifier.curvature import (
+    Hessians,
+    Preconditioner,
+    Spectrum,
+    preconditioner,
+)
 from corpusvec.pipeline.classifier.examples import signed_weights
 from corpusvec.pipeline.classifier.lbfgs import minimise
-from corpusvec.pipeline.classifier.rows import Rows, gains
+from corpusvec.pipeline.classifier.rows import DenseRows, Rows, gains
 from corpusvec.pipeline.lanes import padded
 from corpusvec.pipeline.ragged import Array, Ragged
 
 TOLERANCE = 1e-3  # of the final objective's distance from the optimum, as a share of it
 Loaded = Iterable[tuple[Rows, Ragged]]
 Sums = tuple[Array, ...]
-Spectrum = tuple[Array, Array]
-# N-grams overlap, so the diagonal overstates the curvature along most directions.
-_DIAGONAL_SHARE = 0.01
-_MOST_EIGENVECTORS = 4096  # wider vectors take longer to decompose than to pass over
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Problem:
     class_weights: Array
     c: float
     emphasis: Array | None = None
+    hessian_stride: int = 0
 
     def targets(self, labels: Ragged) -> Array:
         return signed_weights(labels, self.columns, self.class_weights)
@@ -47,12 +50,14 @@ def from_point(point: Array, emphasis: Array | None) -> tuple[Array, Array]:
 
 
 def loss_sums(blocks: Loaded, problem: Problem, point: Array, curvature: bool) -> Sums:
-    """The loss by column, its gradient and, on request, the diagonal of its Hessian."""
+    """The loss by column, its gradient and, on request, its Hessians or their diagonals."""
     emphasis = None if problem.emphasis is None else padded(problem.emphasis)
     weights, biases = from_point(point, problem.emphasis)
     weights, biases = padded(weights), padded(biases[None])
     losses = np.zeros(weights.shape[1])
     gradient, diagonal = np.zeros((2, len(weights) + 1, weights.shape[1]), np.float32)
+    stride = problem.hessian_stride if curvature else 0
+    hessians = Hessians(len(weights), len(point), stride) if stride else None
     for rows, labels in blocks:
         targets, gain = padded(problem.targets(labels)), gains(rows, emphasis)
         shortfall = np.maximum(1 - np.sign(targets) * (rows.times(weights) * gain + biases), 0)
@@ -62,42 +67,29 @@ def loss_sums(blocks: Loaded, problem: Problem, point: Array, curvature: bool) -
         gradient[-1] += pulls.sum(axis=0)
         if curvature:
             costs = 2 * problem.c * np.abs(targets) * (shortfall > 0)
-            rows.squared().add_transposed_times(costs * gain**2, diagonal[:-1])
-            diagonal[-1] += costs.sum(axis=0)
+            if hessians and isinstance(rows, DenseRows):
+                hessians.add(rows.matrix, costs)
+            else:
+                rows.squared().add_transposed_times(costs * gain**2, diagonal[:-1])
+                diagonal[-1] += costs.sum(axis=0)
     sums = [table.T[: len(point)].copy() for table in (gradient, diagonal)[: 1 + curvature]]
     if problem.emphasis is not None:
         for table, power in zip(sums, (0.5, 1), strict=False):
             table[:, :-1] *= problem.emphasis.T**power
+    if hessians:
+        sums[1] = hessians.total()
     return losses[: len(point)], *sums
-
-
-def spectrum_of(vectors: Array) -> Spectrum | None:
-    """Eigenvalues and eigenvectors of the mean of x·xᵀ."""
-    if vectors.shape[1] > _MOST_EIGENVECTORS:
-        return None
-    means = vectors.mean(axis=0)
-    moments = np.block([[vectors.T @ vectors / len(vectors), means[:, None]], [means, 1]])
-    values, directions = np.linalg.eigh(moments)
-    return values.clip(0).astype(np.float32), directions.astype(np.float32)
 
 
 def descend(
     one_pass: Callable[[Array, bool], Sums], start: Array, spectrum: Spectrum | None
 ) -> Array:
     """The optimal point. `one_pass(point, curvature)` gives `loss_sums` over all blocks."""
-    diagonals: list[Array] = []
+    first: list[Preconditioner] = []
 
     def evaluate(point: Array) -> tuple[Array, Array]:
-        losses, gradient, *diagonal = one_pass(point, not diagonals)
-        diagonals.extend(diagonal)
+        losses, gradient, *curvature = one_pass(point, not first)
+        first.extend(preconditioner(each, spectrum) for each in curvature)
         return losses + np.vecdot(point, point) / 2, gradient + point
 
-    def precondition(gradient: Array) -> Array:
-        if spectrum is None:
-            return np.asarray(gradient / (1 + _DIAGONAL_SHARE * diagonals[0]))
-        values, directions = spectrum
-        # The bias's curvature is the total cost of the rows inside the margin.
-        scales = 1 + diagonals[0][:, -1:] * values
-        return np.asarray((gradient @ directions / scales) @ directions.T)
-
-    return minimise(evaluate, precondition, start, TOLERANCE)
+    return minimise(evaluate, lambda gradient: first[0](gradient), start, TOLERANCE)

@@ -8,6 +8,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from corpusvec.pipeline.classifier import primal
+from corpusvec.pipeline.classifier.curvature import Spectrum, spectrum_of
 from corpusvec.pipeline.classifier.dual import DualSolver
 from corpusvec.pipeline.classifier.examples import membership, signed_weights
 from corpusvec.pipeline.classifier.metrics import f1_scores
@@ -128,8 +129,8 @@ class InMemory:
         return list(map(range, edges[:-1], edges[1:]))
 
     @cached_property
-    def spectrum(self) -> primal.Spectrum | None:
-        return None if isinstance(self._matrix, Sparse) else primal.spectrum_of(self._matrix)
+    def spectrum(self) -> Spectrum | None:
+        return None if isinstance(self._matrix, Sparse) else spectrum_of(self._matrix)
 
     @cached_property
     def _matrix(self) -> Array | Sparse:

@@ -8,8 +8,9 @@ import numpy as np
 from dask.delayed import Delayed
 
 from corpusvec.pipeline.classifier import primal
+from corpusvec.pipeline.classifier.curvature import Spectrum
 from corpusvec.pipeline.classifier.linear import LinearView
-from corpusvec.pipeline.classifier.primal import Loaded, Problem, Spectrum, Sums
+from corpusvec.pipeline.classifier.primal import Loaded, Problem, Sums
 from corpusvec.pipeline.classifier.rounds import descend_in_rounds
 from corpusvec.pipeline.classifier.rows import WordRows, emphasis_of
 from corpusvec.pipeline.classifier.shards import total_of
@@ -25,12 +26,12 @@ def fit_streamed(
     shards: list[Delayed],
     fit: LinearView,
     start: Array,
-    class_weights: Array,
+    whole: Problem,
     spectrum: Spectrum | None,
     in_rounds: bool,
     on_pass: Callable[[], None],
 ) -> LinearView:
-    """The optimum over all shards at `fit.c`, by L-BFGS from `start` or first by dual rounds."""
+    """The optimum over all shards by L-BFGS from `start` or first by dual rounds."""
 
     def one_pass(problem: Delayed, point: Array, curvature: bool) -> Sums:
         sums = _sum_over(shards, primal.loss_sums, problem, constant(point), curvature)
@@ -42,7 +43,7 @@ def fit_streamed(
     at_once = LANES if in_rounds else max(_CELLS_AT_ONCE // (width + 1), 1)
     for first in range(0, classes, at_once):
         part, optimal = slice(first, first + at_once), False
-        problem = Problem(range(classes)[part], class_weights, fit.c)
+        problem = replace(whole, columns=whole.columns[part])
         if emphasis is not None:
             (counts,) = _sum_over(shards, _class_counts, constant(problem), width)
             emphasis[:, part] = emphasis_of(counts)
