@@ -28,14 +28,14 @@ SEEDS = (0, 1, 2)
 def measure(corpora: Path) -> Iterator[Table]:
     with open_cluster():
         columns = [np.mean([_row(corpora, name, seed) for seed in SEEDS], 0) for name in CORPORA]
-    titles = "default", "its vectors alone", "held-out estimate", "calibration error"
+    titles = "default", "`--features vectors`", "held-out estimate", "calibration error"
     rows = [
         [title, *(f"{cell:.2f}" for cell in row)]
         for title, row in zip(titles, np.transpose(columns), strict=True)
     ]
     method = (
-        "Test accuracy in %, the mean of three seeds. The vectors alone are what `--features "
-        "vectors` gives. The estimate is what the run reports from training rows only. The "
+        "Test accuracy in %, the mean of three seeds. The two runs of a seed share their vectors. "
+        "The estimate is what the default run reports from training rows only. The "
         "expected calibration error is in points, over 15 bins of equal width."
     )
     yield Table("Accuracy with no flags", method, ["", *CORPORA], rows)
@@ -51,13 +51,14 @@ def _row(corpora: Path, name: str, seed: int) -> list[float]:
     with tempfile.TemporaryDirectory() as store:
         result = run_on(corpora, name, store, seed=seed)
         model = load_model(store)
+        alone = run_on(corpora, name, store, seed=seed, features="vectors")
     probabilities = model.predict_proba(texts)
     confidence = probabilities.max(axis=1)
     right = model.classes[probabilities.argmax(axis=1)] == labels
     error = np.abs(np.bincount((confidence * 15).astype(int).clip(0, 14), confidence - right)).sum()
     reports = (
         result["test"]["scores"],
-        result["test"]["vectors_alone"],
+        alone["test"]["scores"],
         result["validation"]["scores"],
     )
     return [*(100 * report["accuracy"] for report in reports), 100 * error / len(texts)]

@@ -1,6 +1,7 @@
 """Dask graphs over models and blocks, on whichever scheduler is current."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -53,8 +54,13 @@ def current_client() -> Any:
     return owner if hasattr(owner, "nthreads") else None
 
 
-def cluster_size() -> tuple[int, int]:
-    """The current scheduler's workers, and the tasks that they run at once."""
-    client = current_client()
-    threads = list(client.nthreads().values()) if client else [CPU_COUNT]
-    return max(len(threads), 1), max(sum(threads), 1)
+def task_slots() -> list[str | None]:
+    """For each task that the current scheduler runs at once, its worker's address, if any."""
+    if not (client := current_client()):
+        return [None] * CPU_COUNT
+    return [worker for worker, count in client.nthreads().items() for _ in range(count)] or [None]
+
+
+def placed(worker: str | None) -> AbstractContextManager[Any]:
+    """Tasks made in this context run on that worker for as long as it lives."""
+    return dask.annotate(workers=[worker], allow_other_workers=True) if worker else nullcontext()

@@ -29,7 +29,7 @@ from corpusvec.pipeline.classifier.validation import validate
 from corpusvec.pipeline.classifier.views import VECTORS, NgramTable, view_rows
 from corpusvec.pipeline.ragged import Array
 from corpusvec.pipeline.settings import Settings
-from corpusvec.pipeline.tasks import cluster_size, compute, constant, persist, reduce_tree, task
+from corpusvec.pipeline.tasks import compute, constant, persist, reduce_tree, task, task_slots
 from corpusvec.pipeline.text.counts import Counts
 from corpusvec.pipeline.text.tokens import TokenBlock
 
@@ -188,10 +188,12 @@ def _stream(
     plan: _Plan,
     tell: Progress,
 ) -> LinearView:
-    workers, slots = cluster_size()
-    room = plan.memory * workers
-    groups = [nodes[first::slots] for first in range(min(slots, len(nodes)))]
-    shards = load_shards(groups, fit, cache_bytes=int(_CACHE_SHARE * room / slots))
+    slots = task_slots()
+    room = plan.memory * len(set(slots))
+    cached = _CACHE_SHARE * room
+    if fit.view == VECTORS and plan.survey.rows * fit.weights[:, 0].nbytes > cached:
+        cached = 0  # vectors are quick to read again, so keeping a few is not worth the memory
+    shards = load_shards(nodes, slots, fit, int(cached / len(slots)))
     # Dual rounds cannot start from weights, and unlike L-BFGS keep something for every row.
     duals_fit = plan.survey.rows * BYTES_A_ROW <= _DUALS_SHARE * room
     in_rounds = fit.view != VECTORS and warm is None and duals_fit

@@ -1,7 +1,6 @@
 """Blocks that stay on their workers from one pass to the next."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -13,7 +12,7 @@ from corpusvec.pipeline.classifier.primal import Sums
 from corpusvec.pipeline.classifier.rows import Rows
 from corpusvec.pipeline.classifier.views import NgramTable, view_rows
 from corpusvec.pipeline.ragged import Array, Ragged
-from corpusvec.pipeline.tasks import constant, persist, reduce_tree, task
+from corpusvec.pipeline.tasks import constant, persist, placed, reduce_tree, task
 from corpusvec.pipeline.text.tokens import TokenBlock
 
 Piece = tuple[Rows, Ragged]
@@ -57,12 +56,15 @@ class Shard:
 
 
 def load_shards(
-    groups: Sequence[Sequence[Delayed]], fit: LinearView, cache_bytes: int
+    blocks: Sequence[Delayed], slots: Sequence[str | None], fit: LinearView, cache_bytes: int
 ) -> list[Delayed]:
-    """A node for each group of blocks, which stays on its worker."""
-    table = constant(fit.table) if fit.table else None
-    load = partial(task, Shard, view=fit.view, cache_bytes=cache_bytes)
-    return persist([load(list(blocks), table) for blocks in groups])
+    """A shard in each slot. Left to itself, Dask may put two where there is room for one."""
+    table, shards = constant(fit.table) if fit.table else None, []
+    for first, worker in enumerate(slots[: len(blocks)]):
+        with placed(worker):
+            own = list(blocks[first :: len(slots)])
+            shards.append(task(Shard, own, table, view=fit.view, cache_bytes=cache_bytes))
+    return persist(shards)
 
 
 def total_of(parts: Sequence[Delayed]) -> Delayed:

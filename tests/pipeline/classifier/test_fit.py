@@ -52,8 +52,19 @@ def written_out(view, model, own):
     return normalize(matrix * np.abs(np.log(inside / inside.sum() / (outside / outside.sum()))))
 
 
-@pytest.mark.parametrize("sample", [10_000, 150], ids=["in memory", "streamed"])
-def test_every_view_reaches_linearsvcs_objective(model, sample):
+SOLVERS = {
+    "in memory": (10_000, {}),
+    "Hessians and dual rounds": (150, {}),
+    "a spectrum and diagonals": (150, {"curvature._MOST_HESSIAN_CELLS": 0, "fit._DUALS_SHARE": 0}),
+    "nothing cached": (150, {"fit._CACHE_SHARE": 0}),
+    "too few rounds": (150, {"rounds._MOST_ROUNDS": 2}),
+}
+
+
+@pytest.mark.parametrize(("sample", "limits"), SOLVERS.values(), ids=SOLVERS)
+def test_every_view_reaches_linearsvcs_objective(model, sample, limits, monkeypatch):
+    for name, value in limits.items():
+        monkeypatch.setattr(f"corpusvec.pipeline.classifier.{name}", value)
     stages = set()
     fitted = fit(model, max_sample_rows=sample, progress=lambda stage, *_: stages.add(stage))
     assert len(stages) == (4 if sample == 150 else 1)

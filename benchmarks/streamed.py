@@ -1,0 +1,54 @@
+"""How near the streamed solvers come to the optimum, and in how many passes."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.harness import Table, load_split
+from corpusvec.jobs.cluster import open_cluster
+from corpusvec.pipeline import WSDV
+from corpusvec.pipeline.classifier.examples import LoadedExamples
+from corpusvec.pipeline.classifier.fit import fit_classifier
+from corpusvec.pipeline.ragged import Ragged
+from corpusvec.pipeline.settings import resolve_settings
+
+CORPORA, BLOCKS, SAMPLED = ("agnews", "r8", "20ng"), 16, 0.1
+
+
+def measure(corpora: Path) -> Iterator[Table]:
+    with open_cluster(workers=2):
+        rows = [row for name in CORPORA for row in _rows(name, *load_split(corpora, name, "train"))]
+    method = (
+        f"Each view at C = 1, forced to stream from a sample of {SAMPLED:.0%} of the rows: "
+        f"{BLOCKS} blocks in file order on 2 workers. Excess is its objective over the in-memory "
+        "solver's, as a share. N-gram views solve 8 classes at a time, and their passes add up."
+    )
+    yield Table("The streamed SVM", method, ["corpus", "view", "passes", "excess"], rows)
+
+
+def _rows(name: str, texts: list[str], labels: list[str]) -> Iterator[list[object]]:
+    classes, numbers = np.unique(labels, return_inverse=True)
+    model, blocks = WSDV().fit(texts).model_, []
+    for rows in np.array_split(np.arange(len(texts)), BLOCKS):
+        tokens = model.tokenizer([texts[row] for row in rows])
+        own = Ragged.from_lists(numbers[rows, None].tolist())
+        blocks.append(LoadedExamples(own, model.compose(tokens), tokens))
+    signs, passes = np.where(numbers[:, None] == np.arange(len(classes)), 1, -1), {}
+
+    def objectives(**chosen: Any) -> dict[str, float]:
+        settings, found = resolve_settings(c_grid=[1], folds=2, **chosen), {}
+        context: dict[str, Any] = {"memory": 2**33, "threads": 1}
+        context["progress"] = lambda stage, done, _: passes.update({stage: done})
+        for view in fit_classifier(blocks, classes.tolist(), settings, **context).views:
+            scores = np.vstack(
+                [view.scores(b.tokens() if view.table else b.matrix) for b in blocks]
+            )
+            losses = np.square((1 - signs * scores).clip(0)).sum()
+            found[view.view] = losses + np.square(view.coefficients()).sum(dtype=float) / 2
+        return found
+
+    best = objectives()
+    for view, value in objectives(max_sample_rows=int(SAMPLED * len(texts))).items():
+        yield [name, view, passes[f"train on {view}"], f"{value / best[view] - 1:+.1e}"]
