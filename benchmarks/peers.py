@@ -15,8 +15,8 @@ from sklearn.svm import LinearSVC
 
 C_VALUES = [0.1, 0.3, 1, 3, 10]
 BASELINE = (
-    "TF-IDF is word 1-2-grams with sublinear counts (characters, for text without spaces) and "
-    "GridSearchCV(LinearSVC) over 5 values of C, 5 folds, 2 jobs"
+    "TF-IDF is word 1-2-grams seen in two documents (characters, for text without spaces), with "
+    "sublinear counts and GridSearchCV(LinearSVC) over 5 values of C, 5 folds, 2 jobs"
 )
 _WORD = re.compile(r"\w+")
 
@@ -25,7 +25,7 @@ def fit_tfidf(texts: list[str], labels: Any) -> Pipeline:
     """`labels` is a list, or an indicator matrix for a one-vs-rest fit tuned for micro F1."""
     unspaced = sum(text.count(" ") for text in texts) < sum(map(len, texts)) / 12
     vectorizer = TfidfVectorizer(
-        analyzer="char" if unspaced else "word", ngram_range=(1, 2), sublinear_tf=True
+        analyzer="char" if unspaced else "word", ngram_range=(1, 2), min_df=2, sublinear_tf=True
     )
     search = GridSearchCV(LinearSVC(), {"C": C_VALUES}, n_jobs=2)
     if np.ndim(labels) == 2:

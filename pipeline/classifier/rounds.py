@@ -30,6 +30,7 @@ from corpusvec.pipeline.tasks import compute, persist, task
 
 BYTES_A_ROW = 2 * 4 * (LANES + 1)  # a row's `_Kept`, from this round and the last
 _MOST_ROUNDS = 60
+_TREND_TOLERANCE = TOLERANCE / 4  # rounds slow down near the end, which a trend does not foresee
 _TURNS = 32  # blocks take turns, since each may hold one class only
 
 
@@ -58,8 +59,8 @@ def descend_in_rounds(
         ((lowest, objective),) = compute([bounds])
         objectives.append(objective)
         on_round()
-        optimal = objective - lowest <= TOLERANCE * lowest or has_settled(objectives, TOLERANCE)
-        if optimal:
+        certain = objective - lowest <= TOLERANCE * lowest
+        if optimal := certain or has_settled(objectives, _TREND_TOLERANCE):
             break
         solution = averaged
     return compute([task(_point, solution, problem)])[0], optimal
