@@ -25,11 +25,11 @@ from corpusvec.pipeline.vectors.methods import group_components
 
 _THREADS = os.cpu_count() or 1
 _ITERATIONS = 10
-_TOPICS = 20
+_TOPICS = 10  # more leave one too small for a full covariance with no ridge, as pomegranate's is
 
 
 def measure(corpora: Path) -> Iterator[Table]:
-    news = Trial(Split.load(corpora, "20ng"), preset="paper", epochs=3)
+    news = Trial(Split.load(corpora, "20ng"), preset="paper", epochs=3, min_count=5)
     vectors = news.learn(method="average", dimensions=200, train_threads=_THREADS).words.vectors
     weights = point_weights(news.vocabulary.frequencies)
     rows = [
@@ -44,7 +44,7 @@ def measure(corpora: Path) -> Iterator[Table]:
         "of the first of its 10 epochs, which compiles. Others: the better of two runs. Mixtures: "
         f"{len(vectors):,} word vectors of 20ng, 200 dimensions, {_TOPICS} components, "
         f"{_ITERATIONS} iterations from one start, against pomegranate's own loop. Skip-gram: "
-        "3 epochs of 20ng with the paper preset.",
+        "3 epochs of 20ng with the paper preset and minimum count 5.",
         ["task", "ours", "peer", "peer's time", "speed-up", "same result?"],
         [
             [task, f"{a:.2f}", peer, f"{b:.2f}", f"{b / a:.1f}x", note]

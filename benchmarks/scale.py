@@ -95,8 +95,6 @@ def _projection(watched: Watched, size: int) -> Table:
         name: cost.seconds * (1 if name in CAPPED else growth * 2 / FAR_WORKERS)
         for name, cost in watched.stages.items()
     }
-    # The measured read is of one file, which one worker parses.
-    projected["read"] = watched.stages["read"].seconds * growth / FAR_WORKERS
     moved = {
         name: (cost.read + cost.written) * growth * (name not in CAPPED)
         for name, cost in watched.stages.items()
@@ -116,7 +114,8 @@ def _projection(watched: Watched, size: int) -> Table:
         f"**A projection, not a measurement**, to {FAR_DOCUMENTS:,} documents in many files on "
         f"{FAR_WORKERS} one-core workers. Stages that a setting caps keep their time; the others "
         "grow with the corpus and divide perfectly, and the store is assumed to keep up. That "
-        f"gives {total / 60:.0f} minutes, with a serial share of {serial / total:.0%}."
+        f"gives {total / 60:.0f} minutes, with a serial share of {serial / total:.0%}. It is a "
+        "floor: the n-gram views need more rounds on more workers."
     )
     return Table("Projection", method, ["stage", "parallel", "seconds", "store GB/s needed"], rows)
 

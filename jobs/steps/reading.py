@@ -4,6 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
+from heapq import merge
+from itertools import islice
+from operator import attrgetter, itemgetter
 
 import msgspec
 import polars as pl
@@ -55,21 +58,21 @@ class Input:
         job, marks = self.job, self.marks
         files = [file for file in self.corpus.files if marks[file.url] not in skip]
         parts = self.corpus.parts(_READERS, files)
+        turns = [part.turns(job.cluster.slots) for part in parts]
         calls = (
-            partial(
-                parse,
-                job.work,
-                part,
-                (number, len(parts)),
-                {f.url: marks[f.url] for f in part.files},
-                *limits,
-            )
-            for number, part in enumerate(parts)
+            partial(parse, job.work, part, turn, {f.url: marks[f.url] for f in part.files}, *limits)
+            for part, own in zip(parts, turns, strict=True)
+            for turn in own
         )
-        parsed = job.compute("read", calls, lambda p: sum(block.rows for block in p.blocks))
-        self._set_aside([reject for part in parsed for reject in part.rejects])
+        results = iter(job.compute("read", calls, lambda p: sum(b.rows for _, b in p.blocks)))
+        blocks: list[FeedBlock] = []
+        rejects: list[Reject] = []
+        for own in turns:
+            parsed = list(islice(results, len(own)))
+            blocks += [block for _, block in merge(*(p.blocks for p in parsed), key=itemgetter(0))]
+            rejects += merge(*(p.rejects for p in parsed), key=attrgetter("line"))
+        self._set_aside(rejects)
         job.result["files"] = {"read": len(files), "skipped": len(marks) - len(files)}
-        blocks = [block for part in parsed for block in part.blocks]
         for block in last.blocks:
             if counted := tuple(mark for mark in block.files if mark in skip):
                 blocks.append(msgspec.structs.replace(block, files=counted))

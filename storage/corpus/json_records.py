@@ -43,6 +43,8 @@ def syntax_fault(error: json.JSONDecodeError) -> str:
 
 def read_json_lines(source: Source) -> Iterator[Rows]:
     for line, chunk in source.chunks():
+        if source.columns and not source.is_own:
+            continue
         lines = chunk.split(b"\n")[:-1]
         try:
             records, numbers = list(map(decode_strictly, lines)), range(line, line + len(lines))

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corpusvec.storage.corpus.source import LIST_MARK, SAMPLE_ROWS, Rows, Source
+from corpusvec.storage.corpus.source import LIST_MARK, PIECES_A_STRETCH, SAMPLE_ROWS, Rows, Source
 from corpusvec.storage.corpus.streams import PIECE_BYTES
 from corpusvec.storage.errors import CorpusError
 
@@ -41,15 +41,28 @@ def _read(source: Source) -> Iterator[Rows]:
     sample = _frame(first or pa.RecordBatch.from_pylist([], file.schema_arrow), in_path)
     source.choose({cells.name: _spelled(cells, LIST_MARK).to_list() for cells in sample})
     wanted = [name for name in dict.fromkeys(source.roles.values()) if name not in in_path]
-    line = 1
-    for batch in file.iter_batches(batch_rows, columns=wanted, use_threads=False):
+    for line, batch in _own_batches(file, groups, batch_rows, wanted, source):
         frame = _frame(batch, in_path)
         rows = source.rows(pl.int_range(line, line + frame.height, eager=True), frame.get_column)
         for role in source.roles:
             joint = {"label": LIST_MARK}.get(role, " " if role.startswith("text") else "|")
             rows[role] = _spelled(rows[role], joint)
         yield rows
-        line += frame.height
+
+
+def _own_batches(
+    file: Any, groups: list[Any], rows: int, columns: list[str], source: Source
+) -> Iterator[tuple[int, Any]]:
+    """Each with the number of its first row."""
+    end, size = 1, 0
+    largest = PIECES_A_STRETCH * PIECE_BYTES  # or large groups might all fall to one reader
+    for number, group in enumerate(groups):
+        line, source.position = end, size // PIECE_BYTES
+        end, size = end + group.num_rows, size + min(group.total_byte_size, largest)
+        if source.is_own:
+            for batch in file.iter_batches(rows, [number], columns, use_threads=False):
+                yield line, batch
+                line += batch.num_rows
 
 
 def _frame(batch: Any, in_path: dict[str, str]) -> pl.DataFrame:

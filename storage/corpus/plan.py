@@ -8,22 +8,25 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import msgspec
 import polars as pl
 
 from corpusvec.storage.corpus.files import CorpusFile, list_files, public_url
 from corpusvec.storage.corpus.folders import select_files
-from corpusvec.storage.corpus.formats import format_of, open_source, read_rows
+from corpusvec.storage.corpus.formats import format_by_name, format_of, open_source, read_rows
 from corpusvec.storage.corpus.frames import gather, recut, to_frame
 from corpusvec.storage.corpus.options import Columns, Format, ReadOptions
-from corpusvec.storage.corpus.source import Reject, Rows
+from corpusvec.storage.corpus.source import Reject, Rows, Turn
 from corpusvec.storage.errors import CorpusError
 
 Url = str | os.PathLike[str]
 
 _FILE_COST = 16 << 10  # opening a file takes about as long as reading this many bytes
 _PART_BYTES = (4 << 20, 256 << 20)
+_SHARED_BYTES = 8 << 20
+_MOST_READERS = 8  # of one file; each of them fetches and decompresses all of it
 
 
 @dataclass(frozen=True)
@@ -42,19 +45,37 @@ class Part:
         A file that is truncated or has changed raises at its end. Malformed records go to
         `rejects`, as many as the options allow; with no list to hold them, the first one raises.
         """
-        options = (
-            self.options
-            if rejects is not None
-            else msgspec.structs.replace(self.options, max_rejects=0)
-        )
-        batches = gather(self._rows(options, [] if rejects is None else rejects))
-        return recut((to_frame(batch, options) for batch in batches), rows, size)
+        return (frame for _, frame in self.read_turn(None, rows, size, rejects))
 
-    def _rows(self, options: ReadOptions, rejects: list[Reject]) -> Iterator[tuple[str, Rows]]:
+    def turns(self, workers: int) -> Sequence[Turn | None]:
+        """How the workers share this part. They get the same frames however many they are."""
+        file = self.files[0]
+        if len(self.files) > 1 or file.size < _SHARED_BYTES or format_by_name(file.name) == "excel":
+            return [None]
+        readers = min(workers, _MOST_READERS)
+        return [Turn(number, readers) for number in range(readers)]
+
+    def read_turn(
+        self, turn: Turn | None, rows: int, size: int, rejects: list[Reject] | None
+    ) -> Iterator[tuple[int, pl.DataFrame]]:
+        """This turn's frames, each with the number of its stretch of the file."""
+        options = self.options
+        if rejects is None:
+            options, rejects = msgspec.structs.replace(options, max_rejects=0), []
+        for stretch, found in groupby(self._rows(options, rejects, turn), lambda each: each[0]):
+            frames = (to_frame(batch, options) for batch in gather(each[1:] for each in found))
+            for frame in recut(frames, rows, size):
+                yield stretch, frame
+
+    def _rows(
+        self, options: ReadOptions, rejects: list[Reject], turn: Turn | None
+    ) -> Iterator[tuple[int, str, Rows]]:
         for file in self.files:
             with open_source(file, options, self.columns, rejects) as source:
+                source.turn = turn
                 for rows in read_rows(source, format_of(source)):
-                    yield file.url, rows
+                    if source.is_own:
+                        yield source.stretch, file.url, rows
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from corpusvec.storage.errors import CorpusError
 
 MAX_RECORD_BYTES = 128 << 20
 SAMPLE_ROWS = 1000
+PIECES_A_STRETCH = 4
 LIST_MARK = "\x1f"  # parts the labels of one row while they are still one string
 NOT_TEXT = "holds bytes that are not text in the file's encoding; --encoding sets another"
 
@@ -29,6 +30,13 @@ class Reject(NamedTuple):
     line: int
     reason: str
     record: str
+
+
+class Turn(NamedTuple):
+    """One of `readers` tasks that go through the same large file, and take stretches in turn."""
+
+    number: int
+    readers: int
 
 
 def check_rejects(rejects: Sequence[Reject], options: ReadOptions) -> None:
@@ -50,6 +58,8 @@ class Source:
     options: ReadOptions
     remembered: Columns | None
     rejects: list[Reject]
+    turn: Turn | None = None
+    position: int = 0  # in pieces; the content alone decides it, so all readers agree
     columns: Columns | None = None
     roles: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -57,6 +67,15 @@ class Source:
     @property
     def url(self) -> str:
         return self.stream.file.url
+
+    @property
+    def stretch(self) -> int:
+        return self.position // PIECES_A_STRETCH if self.turn else 0
+
+    @property
+    def is_own(self) -> bool:
+        """Whether rows and rejects found now count. If not, a reader may skip the parsing."""
+        return not self.turn or self.stretch % self.turn.readers == self.turn.number
 
     @cached_property
     def _text(self) -> tuple[bytes, Iterator[bytes]]:
@@ -77,7 +96,9 @@ class Source:
         self.__dict__["_text"] = head, rest
 
     def pieces(self) -> Iterator[bytes]:
-        return chain([self.head], self._text[1])
+        for position, piece in enumerate(chain([self.head], self._text[1])):
+            self.position = position
+            yield piece
 
     def chunks(self) -> Iterator[tuple[int, bytes]]:
         """Whole lines, each ended by LF, with the number of the first."""
@@ -108,6 +129,8 @@ class Source:
         return min(2 * size, MAX_RECORD_BYTES + 1)
 
     def reject(self, line: int, reason: str, record: str) -> None:
+        if not self.is_own:
+            return
         shown = record.encode(errors="surrogateescape").decode(errors="backslashreplace")
         self.rejects.append(Reject(self.url, line, reason, shown.rstrip("\r\n")))
         check_rejects(self.rejects, self.options)

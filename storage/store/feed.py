@@ -12,6 +12,7 @@ import polars as pl
 
 from corpusvec.storage.corpus import Part as CorpusPart
 from corpusvec.storage.corpus import Reject
+from corpusvec.storage.corpus.source import Turn
 from corpusvec.storage.errors import CorpusError, StorageError
 from corpusvec.storage.store.checksums import digest
 from corpusvec.storage.store.compare import PLACE, PRINTS, Share
@@ -34,28 +35,26 @@ class FeedBlock(msgspec.Struct, frozen=True):
 
 
 class Parsed(msgspec.Struct, frozen=True):
-    blocks: list[FeedBlock]
+    blocks: list[tuple[int, FeedBlock]]  # each after the number of its stretch
     rejects: list[Reject]
 
 
 def parse(
     work: Work,
     part: CorpusPart,
-    place: tuple[int, int],
+    turn: Turn | None,
     marks: Mapping[str, int],
     rows: int,
     size: int,
 ) -> Parsed:
-    """Read a part into scratch blocks.
-
-    `place` is its number and the count of parts. `marks` stand for its files' present state.
-    """
+    """Read a turn at a part into scratch blocks. `marks` stand for its files' present state."""
 
     def read() -> Parsed:
         rejects: list[Reject] = []
-        return Parsed([_stage(work, f, marks) for f in part.read(rows, size, rejects)], rejects)
+        frames = part.read_turn(turn, rows, size, rejects)
+        return Parsed([(stretch, _stage(work, f, marks)) for stretch, f in frames], rejects)
 
-    return work.once(f"{STAGED}/{work.key(list(marks.values()), place, rows, size)}", Parsed, read)
+    return work.once(f"{STAGED}/{work.key(list(marks.values()), turn, rows, size)}", Parsed, read)
 
 
 def _stage(work: Work, frame: pl.DataFrame, marks: Mapping[str, int]) -> FeedBlock:

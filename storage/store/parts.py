@@ -7,7 +7,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
+from numcodecs import VLenUTF8, Zstd
 from numpy.typing import NDArray
 
 from corpusvec.storage.store.checksums import checksum_of, digest, group_document, read_sealed
@@ -71,6 +73,14 @@ def encoded(buffers: Mapping[str, Any]) -> dict[str, bytes]:
     return {name: buffers[name].to_bytes() for name in sorted(buffers) if "/" in name}
 
 
+def _decode(data: bytes, dtype: np.dtype[Any]) -> Array:
+    """Undo the codecs of `new_array`. The last four bytes are the checksum."""
+    body = memoryview(data)[:-4]
+    if dtype.kind != "f":
+        body = Zstd().decode(body)
+    return np.asarray(VLenUTF8().decode(body) if dtype.hasobject else np.frombuffer(body, dtype))
+
+
 class Part:
     """An open part. Its arrays are read, and checked, when they are asked for."""
 
@@ -83,13 +93,17 @@ class Part:
         self.hashes: dict[str, str] = attributes["files"]
 
     def __getitem__(self, name: str) -> Array:
-        import zarr
-        from zarr.core.buffer.cpu import Buffer
-
-        own = (file for file in self.hashes if file.startswith(f"{name}/"))
-        buffers: dict[str, Any] = {file: Buffer.from_bytes(self.read(file)) for file in own}
-        store = zarr.storage.MemoryStore(buffers)
-        return np.asarray(zarr.open_array(store, path=name, mode="r+", zarr_format=3)[...])
+        """Not through Zarr, whose import and set-up take far longer than a small array's bytes."""
+        layout = msgspec.json.decode(self.read(f"{name}/zarr.json"))
+        shape, kind = layout["shape"], layout["data_type"]
+        dtype = np.dtype(object) if kind == "string" else np.dtype(kind).newbyteorder("<")
+        flat = np.empty(math.prod(shape), dtype)
+        size = math.prod(layout["chunk_grid"]["configuration"]["chunk_shape"])
+        for number, start in enumerate(range(0, len(flat), size)):
+            place = [number, *[0] * len(shape)][: len(shape)]
+            chunk = _decode(self.read(".".join([f"{name}/c", *map(str, place)])), dtype)
+            flat[start : start + size] = chunk[: len(flat) - start]
+        return flat.reshape(shape)
 
     def read(self, file: str) -> bytes:
         data = self.files.read(f"{self.path}/{file}")
