@@ -41,7 +41,7 @@ def measure(corpora: Path) -> Iterator[Table]:
     yield Table(
         "Training speed",
         f"Seconds on {_THREADS} cores. WCDV: snippets with the paper preset, timed from the end "
-        "of the first of its 10 epochs, which compiles. Others: the better of two runs. Mixtures: "
+        "of the first of its 10 epochs, which compiles. Others: the best of two or three runs. Mixtures: "
         f"{len(vectors):,} word vectors of 20ng, 200 dimensions, {_TOPICS} components, "
         f"{_ITERATIONS} iterations from one start, against pomegranate's own loop. Skip-gram: "
         "3 epochs of 20ng with the paper preset and minimum count 5.",
@@ -101,8 +101,7 @@ def _mixture(
 
 def _spherical(trial: Trial) -> tuple[str, float, str, float, str]:
     train = partial(train_skipgram, trial.documents, trial.vocabulary.counts)
-    spherical, plain = (
-        min(timed(partial(train, settings, Training(_THREADS)))[0] for _ in range(2))
-        for settings in (trial.settings_with(spherical=True), trial.settings)
-    )
+    both = trial.settings_with(spherical=True), trial.settings
+    rounds = [[timed(partial(train, one, Training(_THREADS)))[0] for one in both] for _ in range(3)]
+    spherical, plain = map(min, zip(*rounds, strict=True))
     return "spherical skip-gram", spherical, "our plain skip-gram", plain, "-"

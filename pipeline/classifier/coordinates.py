@@ -63,7 +63,8 @@ def duals_of(
         matrices = (rows, *_NO_SPARSE, *_NO_SPARSE)
     table = _NO_MATRIX if emphasis is None else emphasis
     squares = np.full(len(targets), np.nan, np.float32)
-    return Duals(*matrices, table, targets, gains, squares, np.zeros_like(targets), targets != 0)
+    state = squares, np.zeros_like(targets), targets != 0
+    return Duals._make([*matrices, table, targets, gains, *state])
 
 
 @kernel

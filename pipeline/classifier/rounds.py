@@ -48,7 +48,7 @@ def descend_in_rounds(
     solution, objectives = task(_untrained, shape), []
     kept: list[Any] = [None] * len(shards)
     for number in range(_MOST_ROUNDS):
-        ends = [
+        ends: list[Any] = [
             task(_round, shard, own, problem, solution, crowd=len(shards), seed=number)
             for shard, own in zip(shards, kept, strict=True)
         ]
