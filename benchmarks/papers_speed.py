@@ -41,7 +41,7 @@ def measure(corpora: Path) -> Iterator[Table]:
     yield Table(
         "Training speed",
         f"Seconds on {_THREADS} cores. WCDV: snippets with the paper preset, timed from the end "
-        "of the first of its 10 epochs, which compiles. Others: the best of two or three runs. Mixtures: "
+        "of the first of its 10 epochs, which compiles. Others: the best of 2-3 runs. Mixtures: "
         f"{len(vectors):,} word vectors of 20ng, 200 dimensions, {_TOPICS} components, "
         f"{_ITERATIONS} iterations from one start, against pomegranate's own loop. Skip-gram: "
         "3 epochs of 20ng with the paper preset and minimum count 5.",

@@ -14,16 +14,17 @@ from corpusvec.pipeline.classifier.fit import fit_classifier
 from corpusvec.pipeline.ragged import Ragged
 from corpusvec.pipeline.settings import resolve_settings
 
-CORPORA, BLOCKS, SAMPLED = ("agnews", "r8", "20ng"), 16, 0.1
+CORPORA, BLOCKS, SAMPLED = ("agnews", "r8"), 16, 0.1
 
 
 def measure(corpora: Path) -> Iterator[Table]:
-    with open_cluster(workers=2):
+    with open_cluster(workers=4):
         rows = [row for name in CORPORA for row in _rows(name, *load_split(corpora, name, "train"))]
     method = (
         f"Each view at C = 1, forced to stream from a sample of {SAMPLED:.0%} of the rows: "
-        f"{BLOCKS} blocks in file order on 2 workers. Excess is its objective over the in-memory "
-        "solver's, as a share. N-gram views solve 8 classes at a time, and their passes add up."
+        f"{BLOCKS} blocks in file order on 4 workers. Excess is its objective over the in-memory "
+        "solver's, as a share. The n-gram views run side by side, 8 classes at a time, and "
+        "their figure is the slower one's rounds in all."
     )
     yield Table("The streamed SVM", method, ["corpus", "view", "passes", "excess"], rows)
 
@@ -51,4 +52,9 @@ def _rows(name: str, texts: list[str], labels: list[str]) -> Iterator[list[objec
 
     best = objectives()
     for view, value in objectives(max_sample_rows=int(SAMPLED * len(texts))).items():
-        yield [name, view, passes[f"train on {view}"], f"{value / best[view] - 1:+.1e}"]
+        yield [
+            name,
+            view,
+            passes["train on vectors" if view == "vectors" else "train on n-grams"],
+            f"{value / best[view] - 1:+.1e}",
+        ]

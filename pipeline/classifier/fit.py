@@ -4,10 +4,8 @@ C and the view weights are chosen on a sample. A view that fits one worker is th
 For any other, the sample's fit starts data-parallel passes over all blocks.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -17,40 +15,20 @@ from corpusvec.pipeline.classifier import sample as sampling
 from corpusvec.pipeline.classifier.curvature import Spectrum, hessian_stride
 from corpusvec.pipeline.classifier.examples import Examples
 from corpusvec.pipeline.classifier.folds import held_out_rows
+from corpusvec.pipeline.classifier.large import Plan, Progress, Unfinished, finish_views
 from corpusvec.pipeline.classifier.linear import LinearView
 from corpusvec.pipeline.classifier.model import Classifier
-from corpusvec.pipeline.classifier.primal import Problem
-from corpusvec.pipeline.classifier.rounds import BYTES_A_ROW
 from corpusvec.pipeline.classifier.sample import Sample, Survey
 from corpusvec.pipeline.classifier.search import InMemory, Search
-from corpusvec.pipeline.classifier.shards import load_shards
-from corpusvec.pipeline.classifier.streamed import fit_streamed
 from corpusvec.pipeline.classifier.validation import validate
 from corpusvec.pipeline.classifier.views import VECTORS, NgramTable, view_rows
 from corpusvec.pipeline.ragged import Array
 from corpusvec.pipeline.settings import Settings
-from corpusvec.pipeline.tasks import compute, constant, persist, reduce_tree, task, task_slots
+from corpusvec.pipeline.tasks import compute, constant, persist, reduce_tree, task
 from corpusvec.pipeline.text.counts import Counts
 from corpusvec.pipeline.text.tokens import TokenBlock
 
-Progress = Callable[[str, int, int], None]
-_CACHE_SHARE = 0.3  # of a worker's memory may hold a view's rows between passes
-_DUALS_SHARE = 0.15  # and their dual variables
 _Chosen = tuple[list[Array] | TokenBlock, Sample]  # some rows' vectors or tokens, and their labels
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """What every view's fit shares."""
-
-    survey: Survey
-    settings: Settings
-    threads: int
-    chances: Array  # of a row of each class to be sampled
-    class_weights: Array
-    streamed: frozenset[str]  # the views that are too large for one worker
-    memory: int
-    hessian_stride: int
 
 
 def fit_classifier(
@@ -76,7 +54,7 @@ def fit_classifier(
     large = frozenset(view for view in tables if not survey.fits(view, width, memory, settings))
     chances = survey.chances(width, memory, settings)
     stride = hessian_stride(survey.rows, width, len(classes))
-    plan = _Plan(survey, settings, threads, chances, weights, large, memory, stride)
+    plan = Plan(survey, settings, threads, chances, weights, large, memory, stride)
     older = {view.view: view for view in start.views} if start else {}
 
     tell("choose C", 0, 1)
@@ -87,20 +65,21 @@ def fit_classifier(
     (blend, vectors_blend, validation), *fitted = compute([verdict, *(fit[::2] for fit in fits)])
     tell("choose C", 1, 1)
 
-    views = {}
-    for view, spectrum in fitted:
-        if settings.engine == "reference" and view.view == VECTORS:
-            from corpusvec.pipeline.classifier.on_dask_ml import fit_on_dask_ml
+    views = {view.view: view for view, _ in fitted}
+    if settings.engine == "reference":
+        from corpusvec.pipeline.classifier.on_dask_ml import fit_on_dask_ml
 
-            view = fit_on_dask_ml(nodes, view, plan.class_weights, survey, settings.seed)
-        elif view.view in plan.streamed:
-            point = None
-            if start and view.view in older:
-                numbers = {name: number for number, name in enumerate(start.classes)}
-                columns = np.array([numbers.get(name, -1) for name in classes])
-                point = view.start_from(older[view.view], columns)
-            view = _stream(nodes, view, point, spectrum, plan, tell)
-        views[view.view] = view
+        views[VECTORS] = fit_on_dask_ml(nodes, views[VECTORS], weights, survey, settings.seed)
+        large -= {VECTORS}
+    unfinished = []
+    for view, spectrum in (pair for pair in fitted if pair[0].view in large):
+        warm = None
+        if start and view.view in older:
+            numbers = {name: number for number, name in enumerate(start.classes)}
+            columns = np.array([numbers.get(name, -1) for name in classes])
+            warm = view.start_from(older[view.view], columns)
+        unfinished.append(Unfinished(view, warm, spectrum))
+    views |= {view.view: view for view in finish_views(nodes, unfinished, plan, tell)}
     return Classifier(tuple(classes), blend, vectors_blend, validation, **views)
 
 
@@ -129,7 +108,7 @@ def _width(block: Examples) -> int:
 def _sample_fits(
     nodes: list[Delayed],
     tables: dict[str, Delayed | None],
-    plan: _Plan,
+    plan: Plan,
     older: dict[str, LinearView],
 ) -> tuple[Delayed, list[Any]]:
     """The sample, and a task for each view that searches and fits on it."""
@@ -161,7 +140,7 @@ def _fit_view(
     table: NgramTable | None,
     view: str,
     grid: Sequence[float],
-    plan: _Plan,
+    plan: Plan,
 ) -> tuple[LinearView, Search, Spectrum | None]:
     def load(source: list[Array] | TokenBlock, sample: Sample) -> InMemory:
         joined = np.concatenate(source, dtype=np.float32) if isinstance(source, list) else source
@@ -178,32 +157,3 @@ def _fit_view(
     fit = LinearView(view, table, *problem.fit(search.c), search.c)
     needs_spectrum = view in plan.streamed and not plan.hessian_stride
     return fit, search, problem.spectrum if needs_spectrum else None
-
-
-def _stream(
-    nodes: list[Delayed],
-    fit: LinearView,
-    warm: Array | None,
-    spectrum: Spectrum | None,
-    plan: _Plan,
-    tell: Progress,
-) -> LinearView:
-    slots = task_slots()
-    room = plan.memory * len(set(slots))
-    cached = _CACHE_SHARE * room
-    if fit.view == VECTORS and plan.survey.rows * fit.weights[:, 0].nbytes > cached:
-        cached = 0  # vectors are quick to read again, so keeping a few is not worth the memory
-    shards = load_shards(nodes, slots, fit, int(cached / len(slots)))
-    # Dual rounds cannot start from weights, and unlike L-BFGS keep something for every row.
-    duals_fit = plan.survey.rows * BYTES_A_ROW <= _DUALS_SHARE * room
-    in_rounds = fit.view != VECTORS and warm is None and duals_fit
-    point = fit.coefficients() if warm is None else warm
-    stage, passes = f"train on {fit.view}", count()
-
-    def on_pass() -> None:
-        tell(stage, next(passes), 0)
-
-    stride = plan.hessian_stride if fit.view == VECTORS else 0
-    problem = Problem(range(len(point)), plan.class_weights, fit.c, hessian_stride=stride)
-    on_pass()
-    return fit_streamed(shards, fit, point, problem, spectrum, in_rounds, on_pass)

@@ -5,7 +5,7 @@ Unlike the passes of L-BFGS, the rounds needed do not grow with the corpus. Ever
 task, so a lost worker's share is computed again, and the client sees only the objective.
 """
 
-from collections.abc import Callable
+from collections.abc import Generator
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -42,9 +42,12 @@ class _Kept(NamedTuple):
 
 
 def descend_in_rounds(
-    shards: list[Delayed], problem: Delayed, shape: tuple[int, int], on_round: Callable[[], None]
-) -> tuple[Array, bool]:
-    """A point for `shape` (features, up to 8 columns), and whether it is optimal."""
+    shards: list[Delayed], problem: Delayed, shape: tuple[int, int]
+) -> Generator[None, None, tuple[Array, bool]]:
+    """A point for `shape` (features, up to 8 columns), and whether it is optimal.
+
+    It yields while each round is under way.
+    """
     solution, objectives = task(_untrained, shape), []
     kept: list[Any] = [None] * len(shards)
     for number in range(_MOST_ROUNDS):
@@ -56,9 +59,9 @@ def descend_in_rounds(
         bounds = task(_bounds, total, solution, problem)
         averaged = task(_average, total, crowd=len(shards))
         bounds, averaged, *kept = persist([bounds, averaged, *(end[0] for end in ends)])
+        yield
         ((lowest, objective),) = compute([bounds])
         objectives.append(objective)
-        on_round()
         certain = objective - lowest <= TOLERANCE * lowest
         if optimal := certain or has_settled(objectives, _TREND_TOLERANCE):
             break

@@ -1,6 +1,6 @@
 """The SVM over shards. Only weights and gradients travel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import partial
 
@@ -19,6 +19,7 @@ from corpusvec.pipeline.lanes import LANES, padded
 from corpusvec.pipeline.ragged import Array
 from corpusvec.pipeline.tasks import compute, constant, persist, task
 
+Fitting = Generator[None, None, LinearView]  # yields while a round is under way on the workers
 _CELLS_AT_ONCE = 2**22 + 2**10  # coefficients in one solve; L-BFGS keeps about twenty copies
 
 
@@ -30,7 +31,7 @@ def fit_streamed(
     spectrum: Spectrum | None,
     in_rounds: bool,
     on_pass: Callable[[], None],
-) -> LinearView:
+) -> Fitting:
     """The optimum over all shards by L-BFGS from `start` or first by dual rounds."""
 
     def one_pass(problem: Delayed, point: Array, curvature: bool) -> Sums:
@@ -51,11 +52,25 @@ def fit_streamed(
         (on_workers,) = persist([constant(problem)])
         if in_rounds:
             shape = width, len(problem.columns)
-            start[part], optimal = descend_in_rounds(shards, on_workers, shape, on_pass)
+            start[part], optimal = yield from descend_in_rounds(shards, on_workers, shape)
         if not optimal:
             start[part] = primal.descend(partial(one_pass, on_workers), start[part], spectrum)
     weights, biases = primal.from_point(start, emphasis)
     return replace(fit, weights=weights, biases=biases, emphasis=emphasis)
+
+
+def side_by_side(fittings: list[Fitting], on_round: Callable[[], None]) -> list[LinearView]:
+    fits = []
+    while fittings:
+        for fitting in list(fittings):
+            try:
+                next(fitting)
+            except StopIteration as end:
+                fits.append(end.value)
+                fittings.remove(fitting)
+        if fittings:
+            on_round()
+    return fits
 
 
 def _sum_over(shards: list[Delayed], function: Callable[..., Sums], *arguments: object) -> Sums:

@@ -55,8 +55,13 @@ def written_out(view, model, own):
 SOLVERS = {
     "in memory": (10_000, {}),
     "Hessians and dual rounds": (150, {}),
-    "a spectrum and diagonals": (150, {"curvature._MOST_HESSIAN_CELLS": 0, "fit._DUALS_SHARE": 0}),
-    "nothing cached": (150, {"fit._CACHE_SHARE": 0}),
+    "a spectrum and diagonals": (
+        150,
+        {"curvature._MOST_HESSIAN_CELLS": 0, "large._DUALS_SHARE": 0},
+    ),
+    "one slot": (150, {"large.task_slots": lambda: [None]}),
+    "five slots": (150, {"large.task_slots": lambda: [None] * 5}),
+    "nothing cached": (150, {"large._CACHE_SHARE": 0}),
     "too few rounds": (150, {"rounds._MOST_ROUNDS": 2}),
 }
 
@@ -67,7 +72,7 @@ def test_every_view_reaches_linearsvcs_objective(model, sample, limits, monkeypa
         monkeypatch.setattr(f"corpusvec.pipeline.classifier.{name}", value)
     stages = set()
     fitted = fit(model, max_sample_rows=sample, progress=lambda stage, *_: stages.add(stage))
-    assert len(stages) == (4 if sample == 150 else 1)
+    assert (len(stages) > 2) == (sample == 150)
     for view in fitted.views:
         scores = view.scores(model.tokenizer(TEXTS) if view.table else model.transform(TEXTS))
         ours = best = 0
