@@ -14,15 +14,15 @@ from corpusvec.pipeline.classifier.fit import fit_classifier
 from corpusvec.pipeline.ragged import Ragged
 from corpusvec.pipeline.settings import resolve_settings
 
-CORPORA, BLOCKS, SAMPLED = ("agnews", "r8"), 16, 0.1
+CORPORA, BLOCKS, SAMPLED = ("agnews", "r8", "20ng"), 16, 0.1
 
 
 def measure(corpora: Path) -> Iterator[Table]:
-    with open_cluster(workers=4):
+    with open_cluster(workers=2):
         rows = [row for name in CORPORA for row in _rows(name, *load_split(corpora, name, "train"))]
     method = (
         f"Each view at C = 1, forced to stream from a sample of {SAMPLED:.0%} of the rows: "
-        f"{BLOCKS} blocks in file order on 4 workers. Excess is its objective over the in-memory "
+        f"{BLOCKS} blocks in file order on 2 workers. Excess is its objective over the in-memory "
         "solver's, as a share. The n-gram views run side by side, 8 classes at a time, and "
         "their figure is the slower one's rounds in all."
     )

@@ -1,5 +1,6 @@
 """Apply a store's models to a corpus or to stored rows, in order and in bounded memory."""
 
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -56,6 +57,8 @@ def corpus_loads(corpus: Corpus, cluster: Cluster | None) -> Iterator[Load]:
         bounded = sum(file.size for file in part.files) <= _WORKER_READS_BYTES
         if cluster and bounded and len(parts) > cluster.slots:
             yield partial(_read, part)
+        elif cluster:  # as bytes, which the scheduler passes on without rebuilding the frame
+            yield from (partial(pickle.loads, pickle.dumps([frame])) for frame in _read(part))
         else:
             yield from (partial(list, [frame]) for frame in _read(part))
 

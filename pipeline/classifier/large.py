@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
-import numpy as np
 from dask.delayed import Delayed
 
 from corpusvec.pipeline.classifier.curvature import Spectrum
@@ -23,6 +22,8 @@ from corpusvec.pipeline.tasks import task_slots
 Progress = Callable[[str, int, int], None]
 _CACHE_SHARE = 0.3  # of a worker's memory may hold a view's rows between passes
 _DUALS_SHARE = 0.15  # and their dual variables
+# On fewer slots than this, the extra rounds cost more than the slots save, and one does it all.
+_FEWEST_SHARDS = 8
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,12 @@ class Unfinished(NamedTuple):
 def finish_views(
     nodes: list[Delayed], views: list[Unfinished], plan: Plan, tell: Progress
 ) -> Iterator[LinearView]:
-    """Dual rounds gain little from more shards, so the n-gram views each take half the slots."""
+    """Dual rounds gain little from more shards, so the two n-gram views run side by side."""
     slots = task_slots()
     room = plan.memory * len(set(slots))
     # Dual rounds cannot start from weights, and unlike L-BFGS keep something for every row.
-    duals_fit = 2 * plan.survey.rows * BYTES_A_ROW <= _DUALS_SHARE * room
+    each = len(slots) // 2 if len(slots) // 2 >= _FEWEST_SHARDS else 1
+    duals_fit = plan.survey.rows * BYTES_A_ROW <= _DUALS_SHARE * room * each / len(slots)
     dual = [view for view in views if view.fit.table and view.warm is None and duals_fit]
 
     def stage(name: str) -> Callable[[], None]:
@@ -79,6 +81,5 @@ def finish_views(
     step = stage("n-grams") if dual else lambda: None
     for first in range(0, len(dual), len(slots)):
         together = dual[first : first + len(slots)]
-        shares = (share.tolist() for share in np.array_split(np.array(slots), len(together)))
-        pairs = zip(together, shares, strict=True)
+        pairs = zip(together, (slots[:each], slots[-each:]), strict=False)
         yield from side_by_side([begin(view, own, True, step) for view, own in pairs], step)

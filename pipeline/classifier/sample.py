@@ -10,7 +10,6 @@ from corpusvec.pipeline.classifier.examples import Examples
 from corpusvec.pipeline.classifier.views import (
     CHARACTERS,
     VECTORS,
-    WORDS,
     count_ngrams,
     merge_ngram_counts,
 )
@@ -22,7 +21,7 @@ from corpusvec.pipeline.text.tokens import TokenBlock
 
 _MEMORY_SHARE = 0.3  # for one view's rows; solvers and other tasks need the rest
 _BYTES_A_NUMBER = 8  # vectors are held twice while they are joined
-_BYTES_A_TERM = {WORDS: 60, CHARACTERS: 120}  # for a document's distinct word, while rows are built
+_BYTES_A_TERM = 120  # of a document's distinct word, spelt out as character n-grams
 _SEARCHED_ROWS = 60_000
 _FEWEST_OF_A_CLASS = 10
 
@@ -57,9 +56,8 @@ class Survey:
         return self._share(view, width, memory, settings) >= 1
 
     def _share(self, view: str, width: int, memory: int, settings: Settings) -> float:
-        size = _BYTES_A_NUMBER * width * self.rows
-        if view != VECTORS:
-            size = _BYTES_A_TERM[view] * max(self.terms, 1)
+        dense, sparse = _BYTES_A_NUMBER * width * self.rows, _BYTES_A_TERM * self.terms
+        size = dense if view == VECTORS else max(sparse, 1)
         return min(settings.max_sample_rows / self.rows, _MEMORY_SHARE * memory / size)
 
     def chances(self, width: int, memory: int, settings: Settings) -> Array:

@@ -60,7 +60,10 @@ SOLVERS = {
         {"curvature._MOST_HESSIAN_CELLS": 0, "large._DUALS_SHARE": 0},
     ),
     "one slot": (150, {"large.task_slots": lambda: [None]}),
-    "five slots": (150, {"large.task_slots": lambda: [None] * 5}),
+    "three shards a view": (
+        150,
+        {"large.task_slots": lambda: [None] * 7, "large._FEWEST_SHARDS": 2},
+    ),
     "nothing cached": (150, {"large._CACHE_SHARE": 0}),
     "too few rounds": (150, {"rounds._MOST_ROUNDS": 2}),
 }
