@@ -54,8 +54,8 @@ def finish_views(
     """Dual rounds gain little from more shards, so the two n-gram views run side by side."""
     slots = task_slots()
     room = plan.memory * len(set(slots))
-    # Dual rounds cannot start from weights, and unlike L-BFGS keep something for every row.
     each = len(slots) // 2 if len(slots) // 2 >= _FEWEST_SHARDS else 1
+    # Dual rounds cannot start from weights, and unlike L-BFGS keep something for every row.
     duals_fit = plan.survey.rows * BYTES_A_ROW <= _DUALS_SHARE * room * each / len(slots)
     dual = [view for view in views if view.fit.table and view.warm is None and duals_fit]
 
