@@ -13,6 +13,11 @@ class Command(NamedTuple):
     required: tuple[str, ...] = ()  # flags that the command line or --config must give
 
 
+def _text(word: str) -> str:
+    """Bytes that the locale could not decode are taken for UTF-8."""
+    return word.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def _positional(name: str, about: str, **options: Any) -> Argument:
     return name, {"metavar": name.upper(), "help": about, **options}
 
@@ -129,8 +134,8 @@ COMMANDS = {
         "find the stored documents nearest to a text or an id",
         [
             _STORE,
-            _positional("texts", "texts to search for", nargs="*"),
-            _several("--id", "ID", "search for these stored documents", dest="ids"),
+            _positional("texts", "texts to search for", type=_text, nargs="*"),
+            _several("--id", "ID", "search for these stored documents", dest="ids", kind=_text),
             _several("--queries", "CORPUS", "search for every document of a corpus"),
             _value("--out", "FILE", f"write the matches as {_TABLE}"),
             _TOP,
@@ -144,7 +149,7 @@ COMMANDS = {
     ),
     "neighbors": Command(
         "list the words nearest to a word, by sense",
-        [_STORE, _positional("word", "a word of the vocabulary"), _TOP, _VERSION],
+        [_STORE, _positional("word", "a word of the vocabulary", type=_text), _TOP, _VERSION],
         ["news.zarr bank"],
     ),
     "export": Command(
@@ -200,7 +205,7 @@ COMMANDS = {
         "remove documents from every version, and keep them out",
         [
             _STORE,
-            _several("--ids", "ID", "ids of the documents"),
+            _several("--ids", "ID", "ids of the documents", kind=_text),
             _value("--ids-file", "FILE", "file of ids, one a line"),
         ],
         ["news.zarr --ids 17 42"],

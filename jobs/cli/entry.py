@@ -1,6 +1,7 @@
 """Run one command: its progress on standard error, its result on standard output."""
 
 import gc
+import io
 import json
 import os
 import signal
@@ -20,6 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is not None:
         return _run(argv)
     gc.set_threshold(100_000)  # imports make many objects and no garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever the locale
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return _run(sys.argv[1:])

@@ -18,7 +18,7 @@ from corpusvec.jobs.cli.parser import parse
 from corpusvec.jobs.cli.results import describe
 from corpusvec.pipeline.settings import Settings, resolve_settings
 from tests import news as corpus
-from tests.command import BIN, ROOT, corpusvec, corpusvec_json, execute
+from tests.command import BIN, ROOT, corpusvec, corpusvec_json, environment, execute
 
 
 def settings_of(*flags):
@@ -161,3 +161,8 @@ def test_a_terminal_gets_live_bars(news):
     os.close(ours)
     assert "━" in screen.decode()
     assert b"evaluate: done in" in screen
+
+
+def test_an_ascii_locale_takes_and_prints_any_text(news):
+    ascii_only = environment(LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+    assert "café goal" in corpusvec("similar", "news.zarr", "café goal", env=ascii_only).stdout
