@@ -6,7 +6,6 @@ task, so a lost worker's share is computed again, and the client sees only the o
 """
 
 from collections.abc import Generator
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,7 +48,7 @@ def descend_in_rounds(
     It yields while each round is under way.
     """
     solution, objectives = task(_untrained, shape), []
-    kept: list[Any] = [None] * len(shards)
+    kept: list[Any] = [{}] * len(shards)
     for number in range(_MOST_ROUNDS):
         ends: list[Any] = [
             task(_round, shard, own, problem, solution, crowd=len(shards), seed=number)
@@ -74,23 +73,35 @@ def _untrained(shape: tuple[int, int]) -> Solution:
 
 
 def _round(
-    shard: Shard, last: list[_Kept] | None, problem: Problem, start: Solution, crowd: int, seed: int
-) -> tuple[list[_Kept], Sums]:
+    shard: Shard, last: dict[int, _Kept], problem: Problem, start: Solution, crowd: int, seed: int
+) -> tuple[dict[int, _Kept], Sums]:
     """The shard's new solution, and its rows' share of both objectives at `start`."""
     columns, chance = len(problem.columns), np.random.default_rng(seed)
     fixed = start._replace(weights=padded(start.weights))
     moving = Solution(padded(start.weights), start.biases.copy(), start.pulls.copy())
     emphasis = None if problem.emphasis is None else padded(problem.emphasis)
-    earlier, kept, shares = iter(last) if last else repeat(None), [], np.zeros(2)
-    for batch in shard.batches():
-        pieces = [
-            _resume(piece, next(earlier), problem, emphasis, fixed, shares) for piece in batch
-        ]
-        orders = [chance.permutation(np.flatnonzero(duals.awake.any(axis=1))) for duals in pieces]
-        for turn in range(_TURNS):
-            for duals, order in zip(pieces, orders, strict=True):
+    kept, shares = {}, np.zeros(2)
+
+    def resume(number: int, piece: Piece) -> tuple[Duals, Array]:
+        duals = _resume(piece, last.get(number), problem, emphasis, fixed, shares)
+        return duals, chance.permutation(np.flatnonzero(duals.awake.any(axis=1)))
+
+    def keep(number: int, duals: Duals) -> None:
+        kept[number] = _Kept(duals.alphas[:, :columns].copy(), duals.squares)
+
+    held = [resume(number, piece) for number, piece in enumerate(shard.kept)]
+    # In the same order every round, the descent would take several times as many.
+    for turn in chance.permutation(np.arange(-len(shard.unread), _TURNS)).tolist():
+        if turn >= 0:
+            for duals, order in held:
                 sweep(duals, np.sort(order[turn::_TURNS]), moving, problem.c, float(crowd))
-        kept += [_Kept(duals.alphas[:, :columns].copy(), duals.squares) for duals in pieces]
+            continue
+        for piece in shard.read(shard.unread[turn]):  # a block of tokens is one piece
+            duals, order = resume(turn, piece)
+            sweep(duals, order, moving, problem.c, float(crowd))
+            keep(turn, duals)
+    for number, (duals, _) in enumerate(held):
+        keep(number, duals)
     return kept, (moving.weights[:, :columns].copy(), moving.biases, moving.pulls, shares)
 
 

@@ -25,25 +25,21 @@ class Shard:
         self, blocks: list[Examples], table: NgramTable | None, view: str, cache_bytes: int
     ) -> None:
         self._table, self._view = table, view
-        self._unread = [blocks[n] for n in np.random.default_rng(0).permutation(len(blocks))]
-        self._kept: list[Piece] = []
+        self.unread = [blocks[n] for n in np.random.default_rng(0).permutation(len(blocks))]
+        self.kept: list[Piece] = []
         self._bytes = 0
-        while self._unread and self._bytes < cache_bytes:
-            pieces = list(self._read(self._unread.pop()))
-            self._kept += pieces
+        while self.unread and self._bytes < cache_bytes:
+            pieces = list(self.read(self.unread.pop()))
+            self.kept += pieces
             self._bytes += sum(rows.nbytes for rows, _ in pieces)
 
     def __sizeof__(self) -> int:
         return self._bytes  # or Dask would think it cheap to move between workers
 
     def __iter__(self) -> Iterator[Piece]:
-        return chain.from_iterable(self.batches())
+        return chain(self.kept, *map(self.read, self.unread))
 
-    def batches(self) -> Iterator[Iterable[Piece]]:
-        """Pieces that may be in memory together, always in the same order."""
-        return chain([self._kept], map(self._read, self._unread))
-
-    def _read(self, block: Examples) -> Iterator[Piece]:
+    def read(self, block: Examples) -> Iterator[Piece]:
         labels, first = block.labels(), 0
         if not len(labels.values):
             return
