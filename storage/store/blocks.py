@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from corpusvec.storage.errors import StorageError
 from corpusvec.storage.store.files import Files
@@ -69,11 +70,7 @@ class Block:
 
     def vectors(self) -> Array:
         assert self.array
-        vectors, done = np.empty((len(self), self.array.width), self.array.dtype), 0
-        for piece in self.vector_pieces():
-            vectors[done : done + len(piece)] = piece
-            done += len(piece)
-        return vectors
+        return vectors_of([self], self.array.width, self.array.dtype)
 
     def vector_pieces(self) -> Iterator[Array]:
         """The vectors a chunk at a time, read-only, which spares a copy."""
@@ -113,6 +110,14 @@ class Block:
     def _column(self, path: str, name: str) -> Array:
         column = Part(self.files, path)[name]
         return column if len(self) == self.ref.rows else column[self.rows()]
+
+
+def vectors_of(blocks: Sequence[Block], width: int, dtype: DTypeLike) -> Array:
+    vectors, done = np.empty((sum(map(len, blocks)), width), dtype), 0
+    for piece in (piece for block in blocks for piece in block.vector_pieces()):
+        vectors[done : done + len(piece)] = piece
+        done += len(piece)
+    return vectors
 
 
 def blocks_of(files: Files, segments: Sequence[Segment]) -> Iterator[Block]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from corpusvec.storage.corpus.options import label_key
 from corpusvec.storage.errors import StorageError
 from corpusvec.storage.store import versions
-from corpusvec.storage.store.blocks import Block, blocks_of
+from corpusvec.storage.store.blocks import Block, blocks_of, vectors_of
 from corpusvec.storage.store.checksums import digest
 from corpusvec.storage.store.files import Files, Url
 from corpusvec.storage.store.keys import keys_of, rows_with
@@ -20,6 +20,9 @@ from corpusvec.storage.store.parts import Array, Bundle, Part
 
 if TYPE_CHECKING:
     import dask.array as da
+
+
+_MERGED_CELLS = 2**23
 
 
 def open_store(url: Url, version: int | None = None) -> "Store":
@@ -46,14 +49,21 @@ class Store:
 
     @cached_property
     def vectors(self) -> "da.Array":
-        """(documents, width), lazily, a chunk a block."""
+        """(documents, width), lazily. The small blocks that updates leave share a chunk."""
         import dask.array as da
 
         name = "vectors-" + digest(repr((self.files, self.manifest.segments)).encode())
         meta = np.empty((0, self.manifest.width), self.manifest.settings["dtype"])
-        loaders = [block.vectors for block in self.blocks] or [meta.copy]
-        graph = {(name, place, 0): (load,) for place, load in enumerate(loaders)}
-        chunks = tuple(map(len, self.blocks)) or (0,), (self.manifest.width,)
+        runs: list[list[Block]] = [[]]
+        for block in self.blocks:
+            if runs[-1] and sum(map(len, [*runs[-1], block])) * meta.shape[1] > _MERGED_CELLS:
+                runs.append([])
+            runs[-1].append(block)
+        graph = {
+            (name, n, 0): (partial(vectors_of, run, meta.shape[1], meta.dtype),)
+            for n, run in enumerate(runs)
+        }
+        chunks = tuple(sum(map(len, run)) for run in runs), (self.manifest.width,)
         return da.Array(graph, name, chunks, meta=meta)
 
     @cached_property
