@@ -26,9 +26,9 @@ def measure(corpora: Path) -> Iterator[Table]:
     with tempfile.TemporaryDirectory() as scratch:
         for size in SIZES:
             path = grown(corpora, size, Path(scratch))
-            runs[size] = run(corpora, path)
+            runs[size] = _run(corpora, path)
         peer = timed(lambda: _dask_ml_accuracy(path, corpora))
-    yield totals(runs, peer)
+    yield _totals(runs, peer)
     yield _stages(runs)
     yield _projection(runs[SIZES[-1]], SIZES[-1])
 
@@ -37,7 +37,7 @@ def grown(corpora: Path, size: int, folder: Path) -> Path:
     return write(grow(*load_split(corpora, "agnews", "train")), size, folder / f"{size}.jsonl")
 
 
-def run(corpora: Path, path: Path) -> Watched:
+def _run(corpora: Path, path: Path) -> Watched:
     test = split_path(corpora, "agnews", "test")
     return watch("run", path, "--test", test, "--out", path.with_suffix(".zarr"), *WORKERS)
 
@@ -46,7 +46,7 @@ def _gigabytes(count: float) -> str:
     return f"{count / 1e9:,.2f}"
 
 
-def totals(runs: dict[int, Watched], peer: tuple[float, float] | None = None) -> Table:
+def _totals(runs: dict[int, Watched], peer: tuple[float, float]) -> Table:
     rows: list[list[object]] = [
         [
             *("corpusvec", f"{size:,}", f"{watched.seconds:.0f}"),
@@ -60,14 +60,11 @@ def totals(runs: dict[int, Watched], peer: tuple[float, float] | None = None) ->
     method = (
         "A default `run`, whole process, on 2 workers of 2 GB. The corpus is one JSON Lines file "
         "grown from a third of AG News's training rows; accuracy is on the real test set."
+        " dask-ml is HashingVectorizer and 5 epochs of Incremental(SGDClassifier) on 2 workers "
+        "with no memory limit; it stores no vectors."
     )
-    if peer:
-        seconds, accuracy = f"{peer[0]:.0f}", f"{100 * peer[1]:.2f}"
-        rows.append(["dask-ml", f"{max(runs):,}", seconds, accuracy, "-", "-", "-"])
-        method += (
-            " dask-ml is HashingVectorizer and 5 epochs of Incremental(SGDClassifier) on 2 workers "
-            "with no memory limit; it stores no vectors."
-        )
+    seconds, accuracy = f"{peer[0]:.0f}", f"{100 * peer[1]:.2f}"
+    rows.append(["dask-ml", f"{max(runs):,}", seconds, accuracy, "-", "-", "-"])
     header = ["", "documents", "seconds", "accuracy", "client GB", "worker GB", "restarts"]
     return Table(f"Whole runs of up to {max(runs):,} documents", method, header, rows)
 
