@@ -1,7 +1,7 @@
 """Fit a classifier to blocks of examples.
 
 C and the view weights are chosen on a sample. A view that fits one worker is then solved there.
-For any other, the sample's fit starts data-parallel passes over all blocks.
+Any other is finished in passes over all blocks, by `finish_views`.
 """
 
 from collections.abc import Sequence

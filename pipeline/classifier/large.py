@@ -57,7 +57,10 @@ def finish_views(
     each = len(slots) // 2 if len(slots) // 2 >= _FEWEST_SHARDS else 1
     # Dual rounds cannot start from weights, and unlike L-BFGS keep something for every row.
     duals_fit = plan.survey.rows * BYTES_A_ROW <= _DUALS_SHARE * room * each / len(slots)
-    dual = [view for view in views if view.fit.table and view.warm is None and duals_fit]
+    dual: list[Unfinished] = []
+    primal: list[Unfinished] = []
+    for view in views:
+        (dual if view.fit.table and view.warm is None and duals_fit else primal).append(view)
 
     def stage(name: str) -> Callable[[], None]:
         passes = count(1)
@@ -74,11 +77,12 @@ def finish_views(
         problem = Problem(range(len(point)), plan.class_weights, fit.c, hessian_stride=stride)
         return fit_streamed(shards, fit, point, problem, view.spectrum, rounds, step)
 
-    for view in views:
-        if not any(view is other for other in dual):
-            step = stage(view.fit.view)
-            yield from side_by_side([begin(view, slots, False, step)], step)
-    step = stage("n-grams") if dual else lambda: None
+    for view in primal:
+        step = stage(view.fit.view)
+        yield from side_by_side([begin(view, slots, False, step)], step)
+    if not dual:
+        return
+    step = stage("n-grams")
     for first in range(0, len(dual), len(slots)):
         together = dual[first : first + len(slots)]
         pairs = zip(together, (slots[:each], slots[-each:]), strict=False)

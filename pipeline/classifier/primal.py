@@ -21,7 +21,8 @@ from corpusvec.pipeline.lanes import padded
 from corpusvec.pipeline.ragged import Array, Ragged
 
 TOLERANCE = 1e-3  # of the final objective's distance from the optimum, as a share of it
-Loaded = Iterable[tuple[Rows, Ragged]]
+Piece = tuple[Rows, Ragged]
+Loaded = Iterable[Piece]
 Sums = tuple[Array, ...]
 
 

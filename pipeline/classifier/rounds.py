@@ -20,9 +20,9 @@ from corpusvec.pipeline.classifier.coordinates import (
     sweep,
 )
 from corpusvec.pipeline.classifier.lbfgs import has_settled
-from corpusvec.pipeline.classifier.primal import TOLERANCE, Problem, Sums, to_point
+from corpusvec.pipeline.classifier.primal import TOLERANCE, Piece, Problem, Sums, to_point
 from corpusvec.pipeline.classifier.rows import CharacterRows, DenseRows
-from corpusvec.pipeline.classifier.shards import Piece, Shard, total_of
+from corpusvec.pipeline.classifier.shards import Shard, total_of
 from corpusvec.pipeline.lanes import LANES, padded
 from corpusvec.pipeline.ragged import Array
 from corpusvec.pipeline.tasks import compute, persist, task

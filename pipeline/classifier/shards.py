@@ -8,14 +8,11 @@ from dask.delayed import Delayed
 
 from corpusvec.pipeline.classifier.examples import Examples
 from corpusvec.pipeline.classifier.linear import LinearView
-from corpusvec.pipeline.classifier.primal import Sums
-from corpusvec.pipeline.classifier.rows import Rows
+from corpusvec.pipeline.classifier.primal import Piece, Sums
 from corpusvec.pipeline.classifier.views import NgramTable, view_rows
-from corpusvec.pipeline.ragged import Array, Ragged
+from corpusvec.pipeline.ragged import Array
 from corpusvec.pipeline.tasks import constant, persist, placed, reduce_tree, task
 from corpusvec.pipeline.text.tokens import TokenBlock
-
-Piece = tuple[Rows, Ragged]
 
 
 class Shard:

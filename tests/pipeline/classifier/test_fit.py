@@ -75,7 +75,9 @@ def test_every_view_reaches_linearsvcs_objective(model, sample, limits, monkeypa
         monkeypatch.setattr(f"corpusvec.pipeline.classifier.{name}", value)
     stages = set()
     fitted = fit(model, max_sample_rows=sample, progress=lambda stage, *_: stages.add(stage))
-    assert (len(stages) > 2) == (sample == 150)
+    ngrams = ["words", "characters"] if "large._DUALS_SHARE" in limits else ["n-grams"]
+    streamed = ["vectors", *ngrams] if sample == 150 else []
+    assert stages == {"choose C", *(f"train on {name}" for name in streamed)}
     for view in fitted.views:
         scores = view.scores(model.tokenizer(TEXTS) if view.table else model.transform(TEXTS))
         ours = best = 0

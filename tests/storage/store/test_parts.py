@@ -28,7 +28,8 @@ def test_a_part_is_plain_zarr_and_reads_back(tmp_path, monkeypatch):
     values, found = parts.Part(Files.at(tmp_path), path).bundle()
     assert values == VALUES
     for name, array in arrays.items():
-        np.testing.assert_array_equal(found[name], array, strict=name in NUMBERS)
+        wanted = array if name in NUMBERS else array.astype(object)
+        np.testing.assert_array_equal(found[name], wanted, strict=True)
         np.testing.assert_array_equal(zarr.open_group(tmp_path / path, mode="r")[name][...], array)
 
 
