@@ -54,6 +54,16 @@ def current_client() -> Any:
     return owner if hasattr(owner, "nthreads") else None
 
 
+def first_done(nodes: Sequence[Delayed]) -> int:
+    """Wait for one of these persisted tasks to end, and give its place."""
+    if not current_client():
+        return 0
+    from distributed import futures_of, wait
+
+    futures = [futures_of(node)[0] for node in nodes]
+    return futures.index(wait(futures, return_when="FIRST_COMPLETED").done.pop())
+
+
 def task_slots() -> list[str | None]:
     """For each task that the current scheduler runs at once, its worker's address, if any."""
     if not (client := current_client()):

@@ -74,7 +74,7 @@ def export_zarr(store: Store, out: str) -> list[str]:
         ref = VectorsRef(path=name, rows=rows, width=width, dtype=dtype.name, chunk_rows=chunk_rows)
         parent.write({f"{name}/zarr.json": msgspec.json.encode(group)})
         for start, ids, vectors in _whole_chunks(store, chunk_rows):
-            write_rows(parent, ref, start, ids, vectors)
+            write_rows(parent, ref, start, ids, vectors.__getitem__)
         # Last, since Zarr would read the chunks that an unfinished export lacks as NaN.
         parent.write({f"{name}/{file}": data for file, data in encoded(buffers).items()})
     return [out]

@@ -70,7 +70,10 @@ def train_classifier(
 
     def train() -> TrainedClassifier:
         cache = TokenCache(job.work, load_tokenizer(job.files, manifest.model))
-        examples = [StoredExamples(b, cache, classes, settings.split, column) for b in blocks]
+        examples = [
+            StoredExamples(block, cache, manifest.model, classes, settings.split, column)
+            for block in blocks
+        ]
         cluster, first = job.cluster, load_part(Classifier, job.files, start) if start else None
         with ExitStack() as stack:
             show = _Stages(job.progress, stack)

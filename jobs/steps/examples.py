@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from corpusvec.jobs.steps.blocks import TokenCache
-from corpusvec.jobs.stored import class_numbers
+from corpusvec.jobs.stored import class_numbers, load_part
 from corpusvec.pipeline.errors import DataError
 from corpusvec.pipeline.ragged import Array, Ragged
 from corpusvec.pipeline.text.tokens import TokenBlock
+from corpusvec.pipeline.vectors.model import VectorModel
 from corpusvec.storage.store.blocks import Block
 from corpusvec.storage.store.keys import text_hashes
 
@@ -20,6 +21,7 @@ from corpusvec.storage.store.keys import text_hashes
 class StoredExamples:
     block: Block
     cache: TokenCache
+    model: str
     classes: Sequence[str]
     split: str
     split_column: str | None
@@ -35,6 +37,9 @@ class StoredExamples:
 
     def vector_pieces(self) -> Iterable[Array]:
         return self.block.vector_pieces()
+
+    def vector_model(self) -> VectorModel:
+        return load_part(VectorModel, self.block.files, self.model)
 
     def split_keys(self) -> Array | None:
         name = self.split_column

@@ -62,7 +62,10 @@ def _compose(work: Work, path: str, array: VectorsRef, start: int, pieces: Piece
     def compose() -> Usage:
         model, blocks = load_part(VectorModel, work.files, path), _blocks(pieces)
         tokens = TokenBlock.concat([*map(TokenCache(work, model.tokenizer).of, blocks)])
-        write_rows(work.files, array, start, _ids(blocks), model.compose(tokens))
+        documents, ids = model.vocabulary.encode(tokens), _ids(blocks)
+        write_rows(
+            work.files, array, start, ids, lambda rows: model.vectors_of(documents.take(rows))
+        )
         return Usage.of(model, tokens)
 
     return work.remember(["compose", array, start], Usage, compose)
@@ -71,7 +74,7 @@ def _compose(work: Work, path: str, array: VectorsRef, start: int, pieces: Piece
 def _copy(array: VectorsRef, start: int, pieces: Pieces) -> int:
     blocks = _blocks(pieces)
     vectors = np.concatenate([block.vectors() for block in blocks])
-    write_rows(blocks[0].files, array, start, _ids(blocks), vectors)
+    write_rows(blocks[0].files, array, start, _ids(blocks), vectors.__getitem__)
     return len(vectors)
 
 

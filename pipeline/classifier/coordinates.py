@@ -15,8 +15,8 @@ from corpusvec.pipeline.ragged import Array
 
 # As a plain feature, the bias would double every row's curvature and so halve every step. It
 # moves at this share of its pace instead, and catches up between sweeps (a proximal step).
-BIAS_PACE = 0.1
-SLACK = 0.1  # a row this far beyond the margin falls asleep
+_BIAS_PACE = 0.1
+_SLACK = 0.1  # a row this far beyond the margin falls asleep
 _NO_MATRIX = np.empty((0, 0), np.float32)
 _NO_SPARSE = np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, np.float32)
 
@@ -46,21 +46,26 @@ class Solution(NamedTuple):
 
 
 def duals_of(
-    rows: Array | Sparse, targets: Array, emphasis: Array | None, spellings: Sparse | None = None
+    rows: Array | Sparse,
+    targets: Array,
+    emphasis: Array | None,
+    spellings: Sparse | None = None,
+    gains: Array | None = None,
 ) -> Duals:
     """`targets` (rows, up to 8) holds each row's sign times its weight; a zero leaves the row out.
 
     With a padded `emphasis`, each column sees sparse rows with feature f scaled by the root of
-    `emphasis[f]`, and then brought to unit length; the rows must be binary. With `spellings`, the
-    true rows are the product of the two sparse matrices.
+    `emphasis[f]`, and then brought to unit length by `gains`; the rows must be binary. With
+    `spellings`, the true rows are the product of the two sparse matrices.
     """
     targets = padded(targets)
-    gains = np.ones_like(targets)
     if isinstance(rows, Sparse):
         matrices = (_NO_MATRIX, *rows.arrays, *(spellings.arrays if spellings else _NO_SPARSE))
-        gains = gains if emphasis is None else inverse_roots(rows.times(emphasis))
+        if gains is None and emphasis is not None:
+            gains = inverse_roots(rows.times(emphasis))
     else:
         matrices = (rows, *_NO_SPARSE, *_NO_SPARSE)
+    gains = np.ones_like(targets) if gains is None else padded(gains)
     table = _NO_MATRIX if emphasis is None else emphasis
     squares = np.full(len(targets), np.nan, np.float32)
     state = squares, np.zeros_like(targets), targets != 0
@@ -95,21 +100,64 @@ def sweep(
             alpha, gain = alphas[row, column], gains[row, column]
             excess = sign * (gain * products[0, column] + biases[column]) - 1
             gap += cost * min(excess, 0) ** 2 + alpha * (excess + alpha / (4 * cost))
-            curvature = crowd * (duals.squares[row] + BIAS_PACE) + 0.5 / cost
+            curvature = crowd * (duals.squares[row] + _BIAS_PACE) + 0.5 / cost
             change = max(-(excess + 0.5 * alpha / cost) / curvature, -alpha)
             alphas[row, column] += change
             mass += alpha + change
-            biases[column] += crowd * BIAS_PACE * sign * change
+            biases[column] += crowd * _BIAS_PACE * sign * change
             pulls[column] += crowd * sign * change
             steps[0, column] = crowd * sign * change * gain
             moved |= change != 0
-            awake[row, column] = alpha > 0 or excess < SLACK
+            awake[row, column] = alpha > 0 or excess < _SLACK
             stays |= awake[row, column]
         if moved:
             _add(duals, row, weights, steps)
         order[count] = row
         count += stays
     return count, gap, mass
+
+
+@kernel
+def catch_up(solution: Solution) -> None:
+    """Move the biases on, between sweeps."""
+    for column in range(LANES):
+        solution.biases[column] += _BIAS_PACE * (solution.pulls[column] - solution.biases[column])
+
+
+@kernel
+def allowed_gap(optimum: float, untrained: float, tolerance: float) -> float:
+    """Under a tiny C, what there is to gain is far less than the objective."""
+    return tolerance * min(optimum, abs(untrained - optimum))
+
+
+@kernel
+def wake(duals: Duals, products: Array, biases: Array, c: float) -> tuple[float, Array]:
+    """Wake the rows that are near the margin or have an alpha. Gives the loss, and those rows."""
+    loss, count, rows = 0.0, 0, np.empty(len(products), np.int64)
+    for row in range(len(products)):
+        wanted = False
+        for column in range(LANES):
+            target = duals.targets[row, column]
+            score = products[row, column] * duals.gains[row, column] + biases[column]
+            excess = np.sign(target) * score - 1
+            loss += abs(target) * min(excess, 0) ** 2
+            awake = (target != 0) & ((duals.alphas[row, column] != 0) | (excess < _SLACK))
+            duals.awake[row, column] = awake
+            wanted |= awake
+        rows[count] = row
+        count += wanted
+    return c * loss, rows[:count]
+
+
+@kernel
+def dual_terms(duals: Duals, c: float) -> float:
+    """These rows' share of the dual objective."""
+    total = 0.0
+    for row in range(len(duals.alphas)):
+        for column in range(LANES):
+            alpha, cost = duals.alphas[row, column], c * abs(duals.targets[row, column])
+            total += alpha - alpha**2 / max(4 * cost, 1e-20)
+    return total
 
 
 @kernel

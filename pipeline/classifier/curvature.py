@@ -38,10 +38,11 @@ class Hessians:
         self._rows: list[Array] = []
         self._costs: list[Array] = []
 
-    def add(self, rows: Array, costs: Array) -> None:
-        taken = slice(-self._seen % self._stride, None, self._stride)
-        self._seen += len(rows)
-        self._rows.append(np.pad(rows[taken], [(0, 0), (0, 1)], constant_values=1))
+    def add(self, dense: Callable[[Array], Array], costs: Array) -> None:
+        """`dense` gives the rows with some numbers."""
+        taken = np.arange(-self._seen % self._stride, len(costs), self._stride)
+        self._seen += len(costs)
+        self._rows.append(np.pad(dense(taken), [(0, 0), (0, 1)], constant_values=1))
         self._costs.append(costs[taken] * self._stride)
         if sum(map(len, self._rows)) >= _ROWS_AT_ONCE:
             self.total()

@@ -3,9 +3,10 @@
 import numpy as np
 
 from corpusvec.pipeline.classifier.coordinates import (
-    BIAS_PACE,
     Duals,
     Solution,
+    allowed_gap,
+    catch_up,
     duals_of,
     products_of,
     sweep,
@@ -69,12 +70,10 @@ def _descend(
         count, gap, mass = sweep(duals, order[:count], solution, c, 1.0)
         for column in range(LANES):
             gap += (pulls[column] - biases[column]) ** 2 / 2
-        # The optimum is half the mass. Under a tiny C, what there is to gain is far less than that.
-        allowed = tolerance * min(mass / 2, abs(untrained - mass / 2))
+        allowed = allowed_gap(mass / 2, untrained, tolerance)  # the optimum is half the mass
         if gap <= allowed and full:
             return True
-        for column in range(LANES):
-            biases[column] += BIAS_PACE * (pulls[column] - biases[column])
+        catch_up(solution)
         full = gap <= allowed / 2 or epoch - last_full >= _FULL_EPOCH_EVERY
     return False
 

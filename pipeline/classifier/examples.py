@@ -8,6 +8,7 @@ import numpy as np
 
 from corpusvec.pipeline.ragged import Array, Ragged
 from corpusvec.pipeline.text.tokens import TokenBlock
+from corpusvec.pipeline.vectors.model import VectorModel
 
 
 class Examples(Protocol):
@@ -23,6 +24,9 @@ class Examples(Protocol):
     def vector_pieces(self) -> Iterable[Array]:
         """The same, a few rows after another."""
 
+    def vector_model(self) -> VectorModel | None:
+        """What makes the vectors from the tokens, where that is quicker than fetching them."""
+
     def split_keys(self) -> Array | None:
         """An integer a row: the same within a group, or rising with time."""
 
@@ -35,6 +39,7 @@ class LoadedExamples:
     matrix: Array
     block: TokenBlock | None = None
     keys: Array | None = None
+    model: VectorModel | None = None
 
     def labels(self) -> Ragged:
         return self.label_lists
@@ -48,6 +53,9 @@ class LoadedExamples:
 
     def vector_pieces(self) -> Iterable[Array]:
         return [self.matrix]
+
+    def vector_model(self) -> VectorModel | None:
+        return self.model
 
     def split_keys(self) -> Array | None:
         return self.keys

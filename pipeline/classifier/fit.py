@@ -24,7 +24,7 @@ from corpusvec.pipeline.classifier.validation import validate
 from corpusvec.pipeline.classifier.views import VECTORS, NgramTable, view_rows
 from corpusvec.pipeline.ragged import Array
 from corpusvec.pipeline.settings import Settings
-from corpusvec.pipeline.tasks import compute, constant, persist, reduce_tree, task
+from corpusvec.pipeline.tasks import compute, constant, persist, reduce_tree, task, task_slots
 from corpusvec.pipeline.text.counts import Counts
 from corpusvec.pipeline.text.tokens import TokenBlock
 
@@ -49,13 +49,26 @@ def fit_classifier(
     """
     tell = progress or (lambda stage, done, total: None)
     nodes = [constant(block) for block in blocks]
-    survey, tables, width = _survey(nodes, classes, settings)
+    tell("count features", 0, 1)
+    survey, tables, (width, words) = _survey(nodes, classes, settings)
+    tell("count features", 1, 1)
     weights = survey.class_weights(settings) * class_scales
     large = frozenset(view for view in tables if not survey.fits(view, width, memory, settings))
     chances = survey.chances(width, memory, settings)
     stride = hessian_stride(survey.rows, width, len(classes))
-    plan = Plan(survey, settings, threads, chances, weights, large, memory, stride)
     older = {view.view: view for view in start.views} if start else {}
+    sizes = {"memory": memory, "hessian_stride": stride, "words": words}
+    plan = Plan(
+        survey,
+        settings,
+        threads,
+        chances,
+        weights,
+        large,
+        slots=task_slots(),
+        warm=frozenset(older),
+        **sizes,
+    )
 
     tell("choose C", 0, 1)
     sample, fits = _sample_fits(nodes, tables, plan, older)
@@ -85,14 +98,14 @@ def fit_classifier(
 
 def _survey(
     nodes: list[Delayed], classes: Sequence[str], settings: Settings
-) -> tuple[Survey, dict[str, Delayed | None], int]:
-    """The totals, each view's n-gram table as a result kept on a worker, and the vectors' width."""
+) -> tuple[Survey, dict[str, Delayed | None], tuple[int, int]]:
+    """The totals, each view's n-gram table as a result kept on a worker, and the `_widths`."""
     ngrams = settings.features == "all"
     parts = [task(sampling.survey, node, classes=len(classes), ngrams=ngrams) for node in nodes]
     summary: Any = persist([task(_summarise, reduce_tree(sampling.merge_surveys, parts))])[0]
-    survey, views, width = compute([summary[0], task(list, summary[1]), task(_width, nodes[0])])
+    survey, views, widths = compute([summary[0], task(list, summary[1]), task(_widths, nodes[0])])
     survey.require_two_classes(classes)
-    return survey, {VECTORS: None} | {view: summary[1][view] for view in views}, width
+    return survey, {VECTORS: None} | {view: summary[1][view] for view in views}, widths
 
 
 def _summarise(total: tuple[Survey, dict[str, Counts]]) -> tuple[Survey, dict[str, NgramTable]]:
@@ -101,8 +114,11 @@ def _summarise(total: tuple[Survey, dict[str, Counts]]) -> tuple[Survey, dict[st
     return survey, {view: NgramTable.of(table, classes) for view, table in counts.items()}
 
 
-def _width(block: Examples) -> int:
-    return int(block.vectors().shape[1])
+def _widths(block: Examples) -> tuple[int, int]:
+    """Of the vectors, and of their composed rows or 0."""
+    if model := block.vector_model():
+        return model.width, len(model.words.topics.slots) * model.is_linear
+    return block.vectors().shape[1], 0
 
 
 def _sample_fits(
@@ -151,6 +167,9 @@ def _fit_view(
     folds = held_out_rows(sample.labels, sample.split_keys, plan.settings)
     alone = plan.settings.features == "vectors"
     search = problem.search(folds, grid, plan.survey.multi_label, alone)
+    if plan.in_rounds(view):
+        zeros = np.zeros((problem.rows.width + 1, len(plan.class_weights)), np.float32)
+        return LinearView(view, table, zeros[:-1], zeros[-1], None, search.c), search, None
     if final:
         del problem
         problem = load(*final)

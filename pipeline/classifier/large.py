@@ -1,5 +1,6 @@
 """Give each view that is too large for one worker its solver, its workers and its cache."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -10,20 +11,20 @@ from dask.delayed import Delayed
 from corpusvec.pipeline.classifier.curvature import Spectrum
 from corpusvec.pipeline.classifier.linear import LinearView
 from corpusvec.pipeline.classifier.primal import Problem
-from corpusvec.pipeline.classifier.rounds import BYTES_A_ROW
+from corpusvec.pipeline.classifier.rounds import bytes_a_row
 from corpusvec.pipeline.classifier.sample import Survey
-from corpusvec.pipeline.classifier.shards import load_shards
+from corpusvec.pipeline.classifier.shards import Layout, load_shards, mixing_step
 from corpusvec.pipeline.classifier.streamed import Fitting, fit_streamed, side_by_side
 from corpusvec.pipeline.classifier.views import VECTORS
 from corpusvec.pipeline.ragged import Array
 from corpusvec.pipeline.settings import Settings
-from corpusvec.pipeline.tasks import task_slots
 
 Progress = Callable[[str, int, int], None]
 _CACHE_SHARE = 0.3  # of a worker's memory may hold a view's rows between passes
 _DUALS_SHARE = 0.15  # and their dual variables
-# On fewer slots than this, the extra rounds cost more than the slots save, and one does it all.
-_FEWEST_SHARDS = 8
+_TERMS_A_SHARD = 8_000_000  # on fewer, a round is mostly the weights' travel
+_TERMS_A_PIECE = 3_000_000  # enough for the rows to outweigh their dictionary
+_BYTES_A_TERM = 600  # of a worker's memory; a tenth of that is used while a piece is made
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,29 @@ class Plan:
     streamed: frozenset[str]  # the views that are too large for one worker
     memory: int
     hessian_stride: int
+    words: int  # that the vectors are sums of; 0 if they must be read whole
+    slots: list[str | None]
+    warm: frozenset[str]  # the views that an older classifier can start
+
+    @property
+    def room(self) -> int:
+        """The memory of one slot."""
+        return self.memory * len(set(self.slots)) // len(self.slots)
+
+    @property
+    def dual_shards(self) -> int:
+        """Rounds grow with the shards, so the two n-gram views each take half the slots."""
+        worthwhile = max(self.survey.terms // _TERMS_A_SHARD, math.ceil(self._duals_share(2)))
+        return max(min(len(self.slots) // 2, worthwhile), 1)
+
+    def in_rounds(self, view: str) -> bool:
+        """Unlike L-BFGS, dual rounds cannot start from weights, and keep something for each row."""
+        fits = self._duals_share(self.dual_shards) <= self.dual_shards
+        return fits and view in self.streamed - self.warm - {VECTORS}
+
+    def _duals_share(self, shards: int) -> float:
+        size = self.survey.rows * bytes_a_row(len(self.class_weights), shards)
+        return size / (_DUALS_SHARE * self.room)
 
 
 class Unfinished(NamedTuple):
@@ -51,16 +75,9 @@ class Unfinished(NamedTuple):
 def finish_views(
     nodes: list[Delayed], views: list[Unfinished], plan: Plan, tell: Progress
 ) -> Iterator[LinearView]:
-    """Dual rounds gain little from more shards, so the two n-gram views run side by side."""
-    slots = task_slots()
-    room = plan.memory * len(set(slots))
-    each = len(slots) // 2 if len(slots) // 2 >= _FEWEST_SHARDS else 1
-    # Dual rounds cannot start from weights, and unlike L-BFGS keep something for every row.
-    duals_fit = plan.survey.rows * BYTES_A_ROW <= _DUALS_SHARE * room * each / len(slots)
-    dual: list[Unfinished] = []
-    primal: list[Unfinished] = []
-    for view in views:
-        (dual if view.fit.table and view.warm is None and duals_fit else primal).append(view)
+    slots, survey = plan.slots, plan.survey
+    dual = [view for view in views if plan.in_rounds(view.fit.view)]
+    primal = [view for view in views if not plan.in_rounds(view.fit.view)]
 
     def stage(name: str) -> Callable[[], None]:
         passes = count(1)
@@ -68,21 +85,26 @@ def finish_views(
         return lambda: tell(f"train on {name}", next(passes), 0)
 
     def begin(view: Unfinished, own: list[Any], rounds: bool, step: Callable[[], None]) -> Fitting:
-        fit, cached = view.fit, _CACHE_SHARE * room
-        if fit.view == VECTORS and plan.survey.rows * fit.weights[:, 0].nbytes > cached:
-            cached = 0  # vectors are quick to read again, so keeping a few is not worth the memory
-        shards = load_shards(nodes, own, fit, int(cached / len(slots)))
+        fit, layout = view.fit, Layout(view.fit.view, int(_CACHE_SHARE * plan.room))
+        if fit.table:
+            terms = min(_TERMS_A_PIECE, plan.room // _BYTES_A_TERM)
+            together = max(terms * len(nodes) // max(survey.terms, 1), 1)
+            mixing = mixing_step(len(nodes), len(own)) if rounds else 1
+            layout = layout._replace(together=together, step=mixing)
+        elif not plan.words and survey.rows * len(fit.weights) * 4 > layout.cache_bytes * len(own):
+            layout = layout._replace(cache_bytes=0)  # keeping a few is not worth the memory
+        shards = load_shards(nodes, own, fit.table, layout)
         point = fit.coefficients() if view.warm is None else view.warm
-        stride = plan.hessian_stride if fit.view == VECTORS else 0
+        stride, words = (0, 0) if fit.table else (plan.hessian_stride, plan.words)
         problem = Problem(range(len(point)), plan.class_weights, fit.c, hessian_stride=stride)
-        return fit_streamed(shards, fit, point, problem, view.spectrum, rounds, step)
+        return fit_streamed(shards, fit, point, problem, view.spectrum, rounds, words, step)
 
     for view in primal:
         step = stage(view.fit.view)
         yield from side_by_side([begin(view, slots, False, step)], step)
     if not dual:
         return
-    step = stage("n-grams")
+    step, each = stage("n-grams"), plan.dual_shards
     for first in range(0, len(dual), len(slots)):
         together = dual[first : first + len(slots)]
         pairs = zip(together, (slots[:each], slots[-each:]), strict=False)

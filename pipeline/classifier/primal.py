@@ -5,9 +5,11 @@ A point is (columns, features + 1): the bias is the last feature, a constant 1.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from corpusvec.pipeline.classifier import composed
 from corpusvec.pipeline.classifier.curvature import (
     Hessians,
     Preconditioner,
@@ -19,6 +21,7 @@ from corpusvec.pipeline.classifier.lbfgs import minimise
 from corpusvec.pipeline.classifier.rows import DenseRows, Rows, gains
 from corpusvec.pipeline.lanes import padded
 from corpusvec.pipeline.ragged import Array, Ragged
+from corpusvec.pipeline.vectors.word_topics import WordTopics
 
 TOLERANCE = 1e-3  # of the final objective's distance from the optimum, as a share of it
 Piece = tuple[Rows, Ragged]
@@ -50,15 +53,25 @@ def from_point(point: Array, emphasis: Array | None) -> tuple[Array, Array]:
     return np.ascontiguousarray(weights), point[:, -1].copy()
 
 
-def loss_sums(blocks: Loaded, problem: Problem, point: Array, curvature: bool) -> Sums:
-    """The loss by column, its gradient and, on request, its Hessians or their diagonals."""
+def loss_sums(
+    blocks: Loaded,
+    problem: Problem,
+    point: Array,
+    curvature: bool,
+    topics: WordTopics | None = None,
+) -> Sums:
+    """The loss by column, its gradient and, on request, its Hessians or their diagonals.
+
+    With `topics`, the true rows are the blocks' times those word-topic vectors.
+    """
     emphasis = None if problem.emphasis is None else padded(problem.emphasis)
     weights, biases = from_point(point, problem.emphasis)
     weights, biases = padded(weights), padded(biases[None])
-    losses = np.zeros(weights.shape[1])
-    gradient, diagonal = np.zeros((2, len(weights) + 1, weights.shape[1]), np.float32)
     stride = problem.hessian_stride if curvature else 0
     hessians = Hessians(len(weights), len(point), stride) if stride else None
+    weights = composed.word_scores(topics, weights) if topics else weights
+    losses = np.zeros(weights.shape[1])
+    gradient, diagonal = np.zeros((2, len(weights) + 1, weights.shape[1]), np.float32)
     for rows, labels in blocks:
         targets, gain = padded(problem.targets(labels)), gains(rows, emphasis)
         shortfall = np.maximum(1 - np.sign(targets) * (rows.times(weights) * gain + biases), 0)
@@ -68,11 +81,15 @@ def loss_sums(blocks: Loaded, problem: Problem, point: Array, curvature: bool) -
         gradient[-1] += pulls.sum(axis=0)
         if curvature:
             costs = 2 * problem.c * np.abs(targets) * (shortfall > 0)
-            if hessians and isinstance(rows, DenseRows):
-                hessians.add(rows.matrix, costs)
+            if hessians:
+                hessians.add(partial(_dense, rows, topics), costs)
             else:
                 rows.squared().add_transposed_times(costs * gain**2, diagonal[:-1])
                 diagonal[-1] += costs.sum(axis=0)
+    if topics:
+        gradient = _from_words(gradient, topics)
+        if curvature and not hessians:  # as if a document's words shared no direction
+            diagonal = _from_words(diagonal, topics.squared())
     sums = [table.T[: len(point)].copy() for table in (gradient, diagonal)[: 1 + curvature]]
     if problem.emphasis is not None:
         for table, power in zip(sums, (0.5, 1), strict=False):
@@ -80,6 +97,21 @@ def loss_sums(blocks: Loaded, problem: Problem, point: Array, curvature: bool) -
     if hessians:
         sums[1] = hessians.total()
     return losses[: len(point)], *sums
+
+
+def _dense(rows: Rows, topics: WordTopics | None, numbers: Array) -> Array:
+    if isinstance(rows, DenseRows):
+        return np.asarray(rows.matrix[numbers])
+    assert topics
+    return composed.multiplied(rows.matrix.take(numbers), topics)
+
+
+def _from_words(sums: Array, topics: WordTopics) -> Array:
+    """Both tables end in the bias's row."""
+    table = np.zeros((topics.width + 1, sums.shape[1]), np.float32)
+    composed.add_from_words(topics, sums[:-1], table)
+    table[-1] = sums[-1]
+    return table
 
 
 def descend(

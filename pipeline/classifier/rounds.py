@@ -1,8 +1,9 @@
-"""Dual coordinate descent on n-gram rows across workers (CoCoA+, Ma et al. 2015).
+"""Dual coordinate descent on n-gram rows across workers (accelerated CoCoA+, Ma et al. 2017).
 
 In a round, each shard sweeps its own rows from the same weights, and the results are averaged.
-Unlike the passes of L-BFGS, the rounds needed do not grow with the corpus. Every step is a pure
-task, so a lost worker's share is computed again, and the client sees only the objective.
+The rounds needed do not grow with the corpus, and momentum holds them to the root of the number
+of shards. Every step is a pure task, so a lost worker's share is computed again, and the client
+sees only the objective.
 """
 
 from collections.abc import Generator
@@ -12,14 +13,15 @@ import numpy as np
 from dask.delayed import Delayed
 
 from corpusvec.pipeline.classifier.coordinates import (
-    BIAS_PACE,
-    SLACK,
     Duals,
     Solution,
+    allowed_gap,
+    catch_up,
+    dual_terms,
     duals_of,
     sweep,
+    wake,
 )
-from corpusvec.pipeline.classifier.lbfgs import has_settled
 from corpusvec.pipeline.classifier.primal import TOLERANCE, Piece, Problem, Sums, to_point
 from corpusvec.pipeline.classifier.rows import CharacterRows, DenseRows
 from corpusvec.pipeline.classifier.shards import Shard, total_of
@@ -27,121 +29,143 @@ from corpusvec.pipeline.lanes import LANES, padded
 from corpusvec.pipeline.ragged import Array
 from corpusvec.pipeline.tasks import compute, persist, task
 
-BYTES_A_ROW = 2 * 4 * (LANES + 1)  # a row's `_Kept`, from this round and the last
-_MOST_ROUNDS = 60
-_TREND_TOLERANCE = TOLERANCE / 4  # rounds slow down near the end, which a trend does not foresee
-_TURNS = 32  # blocks take turns, since each may hold one class only
+_MOST_ROUNDS = 60  # on one shard
+_TURNS = 32  # pieces take turns, since each may hold one class only
 
 
 class _Kept(NamedTuple):
     """What a piece carries from round to round."""
 
     alphas: Array
+    earlier: Array | None  # the alphas of the round before, for momentum
+    gains: Array | None
     squares: Array
+
+
+class _Round(NamedTuple):
+    number: int
+    crowd: int  # of shards
+    momentum: float
+
+
+def bytes_a_row(classes: int, shards: int) -> int:
+    """Of the `_Kept` from this round and the last, which share all but their newest alphas."""
+    return 4 * (min(classes, LANES) * (3 if shards == 1 else 4) + 1)
 
 
 def descend_in_rounds(
     shards: list[Delayed], problem: Delayed, shape: tuple[int, int]
-) -> Generator[None, None, tuple[Array, bool]]:
+) -> Generator[Delayed, None, tuple[Array, bool]]:
     """A point for `shape` (features, up to 8 columns), and whether it is optimal.
 
-    It yields while each round is under way.
+    It yields the task that ends each round, and is best resumed when that is done.
     """
-    solution, objectives = task(_untrained, shape), []
+    solution = last = task(_untrained, shape)
     kept: list[Any] = [{}] * len(shards)
-    for number in range(_MOST_ROUNDS):
+    crowd, untrained, best, rising = len(shards), None, 0.0, 0
+    for number in range(int(_MOST_ROUNDS * crowd**0.5)):
+        this = _Round(number, crowd, max(rising - 1, 0) / (rising + 2) if crowd > 1 else 0)
+        start = task(_ahead, solution, last, momentum=this.momentum) if this.momentum else solution
         ends: list[Any] = [
-            task(_round, shard, own, problem, solution, crowd=len(shards), seed=number)
+            task(_sweep_shard, shard, own, problem, start, this=this)
             for shard, own in zip(shards, kept, strict=True)
         ]
-        total = total_of([end[1] for end in ends])
-        bounds = task(_bounds, total, solution, problem)
-        averaged = task(_average, total, crowd=len(shards))
-        bounds, averaged, *kept = persist([bounds, averaged, *(end[0] for end in ends)])
-        yield
+        outcome: Any = task(_average, total_of([end[1] for end in ends]), start, problem, crowd)
+        last, wanted = solution, [outcome[1], outcome[0], start, *(end[0] for end in ends)]
+        bounds, solution, start, *kept = persist(wanted)
+        yield bounds
         ((lowest, objective),) = compute([bounds])
-        objectives.append(objective)
-        certain = objective - lowest <= TOLERANCE * lowest
-        if optimal := certain or has_settled(objectives, _TREND_TOLERANCE):
+        untrained = untrained or objective
+        if optimal := objective - lowest <= allowed_gap(lowest, untrained, TOLERANCE):
             break
-        solution = averaged
-    return compute([task(_point, solution, problem)])[0], optimal
+        rising, best = rising + 1 if lowest > best else 0, lowest
+    return compute([task(_point, start, problem)])[0], optimal
 
 
 def _untrained(shape: tuple[int, int]) -> Solution:
     return Solution(np.zeros(shape, np.float32), np.zeros(LANES, np.float32), np.zeros(LANES))
 
 
-def _round(
-    shard: Shard, last: dict[int, _Kept], problem: Problem, start: Solution, crowd: int, seed: int
+def _beyond(now: Array, before: Array, momentum: float) -> Array:
+    return np.asarray(now + momentum * (now - before))
+
+
+def _ahead(solution: Solution, last: Solution, momentum: float) -> Solution:
+    return Solution(*(_beyond(*pair, momentum) for pair in zip(solution, last, strict=True)))
+
+
+def _sweep_shard(
+    shard: Shard, last: dict[int, _Kept], problem: Problem, start: Solution, this: _Round
 ) -> tuple[dict[int, _Kept], Sums]:
-    """The shard's new solution, and its rows' share of both objectives at `start`."""
-    columns, chance = len(problem.columns), np.random.default_rng(seed)
+    """The shard's new solution, its share of the dual objective there, and its loss at `start`."""
+    columns, chance = len(problem.columns), np.random.default_rng(this.number)
     fixed = start._replace(weights=padded(start.weights))
     moving = Solution(padded(start.weights), start.biases.copy(), start.pulls.copy())
     emphasis = None if problem.emphasis is None else padded(problem.emphasis)
     kept, shares = {}, np.zeros(2)
 
     def resume(number: int, piece: Piece) -> tuple[Duals, Array]:
-        duals = _resume(piece, last.get(number), problem, emphasis, fixed, shares)
-        return duals, chance.permutation(np.flatnonzero(duals.awake.any(axis=1)))
+        duals = _resume(piece, last.get(number), problem, emphasis, this.momentum)
+        loss, awake = wake(duals, piece[0].times(fixed.weights), fixed.biases, problem.c)
+        shares[1] += loss
+        return duals, chance.permutation(awake)
 
     def keep(number: int, duals: Duals) -> None:
-        kept[number] = _Kept(duals.alphas[:, :columns].copy(), duals.squares)
+        shares[0] += dual_terms(duals, problem.c)
+        alphas = duals.alphas[:, :columns].copy()
+        gains = None if emphasis is None or number in last else duals.gains[:, :columns].copy()
+        old = last.get(number, _Kept(alphas, None, gains, duals.squares))
+        kept[number] = old._replace(alphas=alphas, earlier=old.alphas if this.crowd > 1 else None)
 
     held = [resume(number, piece) for number, piece in enumerate(shard.kept)]
     # In the same order every round, the descent would take several times as many.
     for turn in chance.permutation(np.arange(-len(shard.unread), _TURNS)).tolist():
         if turn >= 0:
             for duals, order in held:
-                sweep(duals, np.sort(order[turn::_TURNS]), moving, problem.c, float(crowd))
+                sweep(duals, np.sort(order[turn::_TURNS]), moving, problem.c, float(this.crowd))
             continue
-        for piece in shard.read(shard.unread[turn]):  # a block of tokens is one piece
-            duals, order = resume(turn, piece)
-            sweep(duals, order, moving, problem.c, float(crowd))
-            keep(turn, duals)
+        (piece,) = shard.read(shard.unread[turn])
+        duals, order = resume(turn, piece)
+        sweep(duals, order, moving, problem.c, float(this.crowd))
+        keep(turn, duals)
     for number, (duals, _) in enumerate(held):
         keep(number, duals)
     return kept, (moving.weights[:, :columns].copy(), moving.biases, moving.pulls, shares)
 
 
 def _resume(
-    piece: Piece,
-    kept: _Kept | None,
-    problem: Problem,
-    emphasis: Array | None,
-    start: Solution,
-    shares: Array,
+    piece: Piece, kept: _Kept | None, problem: Problem, emphasis: Array | None, momentum: float
 ) -> Duals:
-    """A piece's duals, with the rows near the margin awake. Adds its terms to `shares`."""
-    (rows, labels), columns = piece, len(problem.columns)
+    rows, labels = piece
     assert not isinstance(rows, DenseRows)
     spellings = rows.spellings if isinstance(rows, CharacterRows) else None
-    duals = duals_of(rows.matrix, problem.targets(labels), emphasis, spellings)
+    gains = kept.gains if kept else None
+    duals = duals_of(rows.matrix, problem.targets(labels), emphasis, spellings, gains)
     if kept:
-        duals.alphas[:, :columns], duals.squares[:] = kept
+        alphas = kept.alphas
+        if momentum and kept.earlier is not None:
+            alphas = _beyond(alphas, kept.earlier, momentum)  # the sweep mends negative ones
+        duals.alphas[:, : len(problem.columns)], duals.squares[:] = alphas, kept.squares
     elif spellings:
-        duals.squares[:] = rows.explicit().squared().row_sums()
-    margins = np.sign(duals.targets) * (rows.times(start.weights) * duals.gains + start.biases)
-    costs, alphas = problem.c * np.abs(duals.targets), duals.alphas
-    duals.awake[:] &= (alphas > 0) | (margins < 1 + SLACK)
-    shares[0] += (alphas - alphas**2 / (4 * costs).clip(1e-20)).sum(dtype=np.float64)
-    shares[1] += (costs * np.maximum(1 - margins, 0) ** 2).sum(dtype=np.float64)
+        duals.squares[:] = rows.matrix.product_squares(spellings, rows.width)
     return duals
 
 
-def _average(total: Sums, crowd: int) -> Solution:
-    weights, biases, pulls = (part / crowd for part in total[:3])
-    return Solution(weights, (biases + BIAS_PACE * (pulls - biases)).astype(np.float32), pulls)
+def _average(
+    total: Sums, start: Solution, problem: Problem, crowd: int
+) -> tuple[Solution, tuple[float, float]]:
+    """The new solution. The optimum lies between its dual objective and the primal at `start`."""
+    solution = Solution(*(part / crowd for part in total[:3]))
+    catch_up(solution)
 
+    def penalty(weights: Array, biases: Array) -> float:
+        squares = np.square(weights)
+        if problem.emphasis is not None:
+            squares /= problem.emphasis.clip(1e-12)
+        return float(squares.sum(dtype=np.float64) + biases @ biases) / 2
 
-def _bounds(total: Sums, solution: Solution, problem: Problem) -> Array:
-    """The dual and the primal objective, between which the optimum lies."""
-    penalty = np.square(_point(solution, problem)[:, :-1]).sum(dtype=np.float64)
-    _, biases, pulls = solution
-    return np.asarray(
-        total[3] + np.array([-penalty - pulls @ pulls, penalty + biases @ biases]) / 2
-    )
+    lowest = total[3][0] - penalty(solution.weights, solution.pulls)
+    return solution, (float(lowest), float(total[3][1] + penalty(start.weights, start.biases)))
 
 
 def _point(solution: Solution, problem: Problem) -> Array:

@@ -73,7 +73,7 @@ def survey(block: Examples, classes: int, ngrams: bool) -> tuple[Survey, dict[st
     class_sizes = np.bincount(labels.values, minlength=classes)
     if not ngrams:
         return Survey(len(labelled), class_sizes, 0), {}
-    tokens = _take_tokens(block.tokens(), labelled)
+    tokens = block.tokens().take(labelled)
     terms = len(tokens.term_counts[0].values)
     return Survey(len(labelled), class_sizes, terms), count_ngrams(tokens)
 
@@ -117,13 +117,11 @@ def join_samples(parts: list[Sample]) -> Sample:
 
 
 def sampled_vectors(block: Examples, sample: Sample) -> Array:
+    if model := block.vector_model():
+        return model.compose(sampled_tokens(block, sample))
     vectors = block.vectors()
     return vectors if len(sample.places) == len(vectors) else vectors[sample.places[:, 1]]
 
 
 def sampled_tokens(block: Examples, sample: Sample) -> TokenBlock:
-    return _take_tokens(block.tokens(), sample.places[:, 1])
-
-
-def _take_tokens(tokens: TokenBlock, rows: Array) -> TokenBlock:
-    return tokens if len(rows) == len(tokens) else tokens.take(rows)
+    return block.tokens().take(sample.places[:, 1])

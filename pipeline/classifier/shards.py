@@ -1,31 +1,54 @@
 """Blocks that stay on their workers from one pass to the next."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from dask.delayed import Delayed
 
+from corpusvec.pipeline.classifier.composed import composed_rows
 from corpusvec.pipeline.classifier.examples import Examples
-from corpusvec.pipeline.classifier.linear import LinearView
 from corpusvec.pipeline.classifier.primal import Piece, Sums
 from corpusvec.pipeline.classifier.views import NgramTable, view_rows
-from corpusvec.pipeline.ragged import Array
+from corpusvec.pipeline.ragged import Ragged
 from corpusvec.pipeline.tasks import constant, persist, placed, reduce_tree, task
 from corpusvec.pipeline.text.tokens import TokenBlock
 
+_FEWEST_MIXED = 64  # blocks, or parts of them, in a shard that must resemble the others
+
+Batch = list[tuple[Examples, int]]  # blocks, and the first row to take from each
+
+
+class Layout(NamedTuple):
+    """How a shard holds its blocks."""
+
+    view: str
+    cache_bytes: int
+    together: int = 1  # blocks become one piece, and share a dictionary
+    step: int = 1  # a shard has every so many rows of a block
+
 
 class Shard:
-    """The blocks of one task. As many as fit are kept as rows; the rest are read on each pass."""
+    """The blocks of one task. As many as fit are kept as rows; the rest are read on each pass.
+
+    Where there are `topics`, the rows are the factor of the vectors that `composed_rows` gives.
+    """
 
     def __init__(
-        self, blocks: list[Examples], table: NgramTable | None, view: str, cache_bytes: int
+        self, blocks: list[Examples], table: NgramTable | None, firsts: list[int], layout: Layout
     ) -> None:
-        self._table, self._view = table, view
-        self.unread = [blocks[n] for n in np.random.default_rng(0).permutation(len(blocks))]
+        model = None if table else blocks[0].vector_model()
+        self._model = model if model and model.is_linear else None
+        self.topics = self._model.words.topics if self._model else None
+        self._table, self._layout = table, layout
+        mixed = [(blocks[n], firsts[n]) for n in np.random.default_rng(0).permutation(len(blocks))]
+        count = math.ceil(len(mixed) / (layout.together * layout.step))
+        self.unread = [mixed[first::count] for first in range(count)]
         self.kept: list[Piece] = []
         self._bytes = 0
-        while self.unread and self._bytes < cache_bytes:
+        while self.unread and self._bytes < layout.cache_bytes:
             pieces = list(self.read(self.unread.pop()))
             self.kept += pieces
             self._bytes += sum(rows.nbytes for rows, _ in pieces)
@@ -36,27 +59,49 @@ class Shard:
     def __iter__(self) -> Iterator[Piece]:
         return chain(self.kept, *map(self.read, self.unread))
 
-    def read(self, block: Examples) -> Iterator[Piece]:
-        labels, first = block.labels(), 0
-        if not len(labels.values):
+    def read(self, batch: Batch) -> Iterator[Piece]:
+        """One piece from tokens, or several from stored vectors."""
+        if not (self._table or self._model):
+            yield from chain.from_iterable(self._stored(block) for block, _ in batch)
             return
-        sources: Iterable[Array | TokenBlock]
-        sources = [block.tokens()] if self._table else block.vector_pieces()
-        for source in sources:
-            own = labels.take(np.arange(first, first + len(source)))
-            first += len(source)
-            yield view_rows(self._view, self._table, source), own
+        labels, tokens = self._joined(batch)
+        if self._model:
+            yield composed_rows(self._model, tokens), labels
+        else:
+            yield view_rows(self._layout.view, self._table, tokens), labels
+
+    def _joined(self, batch: Batch) -> tuple[Ragged, TokenBlock]:
+        labels, tokens = [], []
+        for block, first in batch:
+            own = block.labels()
+            rows = np.flatnonzero(own.lengths)[first :: self._layout.step]
+            labels.append(own.take(rows))
+            tokens.append(block.tokens().take(rows))
+        return Ragged.concat(labels), TokenBlock.concat(tokens)
+
+    def _stored(self, block: Examples) -> Iterator[Piece]:
+        labels, first = block.labels(), 0
+        for vectors in block.vector_pieces() if len(labels.values) else ():
+            own = labels.take(np.arange(first, first + len(vectors)))
+            first += len(vectors)
+            yield view_rows(self._layout.view, None, vectors), own
+
+
+def mixing_step(blocks: int, shards: int) -> int:
+    """Files are often sorted by class, and shards of unlike classes need many more dual rounds."""
+    return min(math.ceil(_FEWEST_MIXED * shards / blocks), shards)
 
 
 def load_shards(
-    blocks: Sequence[Delayed], slots: Sequence[str | None], fit: LinearView, cache_bytes: int
+    blocks: Sequence[Delayed], slots: Sequence[str | None], table: NgramTable | None, layout: Layout
 ) -> list[Delayed]:
     """A shard in each slot. Left to itself, Dask may put two where there is room for one."""
-    table, shards = constant(fit.table) if fit.table else None, []
-    for first, worker in enumerate(slots[: len(blocks)]):
+    shared, shards = constant(table) if table else None, []
+    parts = [(block, first) for block in blocks for first in range(layout.step)]
+    for number, worker in enumerate(slots[: len(parts)]):
+        own, firsts = map(list, zip(*parts[number :: len(slots)], strict=True))
         with placed(worker):
-            own = list(blocks[first :: len(slots)])
-            shards.append(task(Shard, own, table, view=fit.view, cache_bytes=cache_bytes))
+            shards.append(task(Shard, own, shared, firsts=firsts, layout=layout))
     return persist(shards)
 
 

@@ -1,5 +1,6 @@
 """The SVM over shards. Only weights and gradients travel."""
 
+from collections import Counter
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import partial
@@ -13,14 +14,15 @@ from corpusvec.pipeline.classifier.linear import LinearView
 from corpusvec.pipeline.classifier.primal import Loaded, Problem, Sums
 from corpusvec.pipeline.classifier.rounds import descend_in_rounds
 from corpusvec.pipeline.classifier.rows import WordRows, emphasis_of
-from corpusvec.pipeline.classifier.shards import total_of
+from corpusvec.pipeline.classifier.shards import Shard, total_of
 from corpusvec.pipeline.classifier.views import WORDS
 from corpusvec.pipeline.lanes import LANES, padded
 from corpusvec.pipeline.ragged import Array
-from corpusvec.pipeline.tasks import compute, constant, persist, task
+from corpusvec.pipeline.tasks import compute, constant, first_done, persist, task
 
-Fitting = Generator[None, None, LinearView]  # yields while a round is under way on the workers
+Fitting = Generator[Delayed, None, LinearView]  # yields each round that it has set going
 _CELLS_AT_ONCE = 2**22 + 2**10  # coefficients in one solve; L-BFGS keeps about twenty copies
+_WORD_CELLS_AT_ONCE = 2**24  # words' scores in one pass over composed rows
 
 
 def fit_streamed(
@@ -30,18 +32,23 @@ def fit_streamed(
     whole: Problem,
     spectrum: Spectrum | None,
     in_rounds: bool,
+    words: int,
     on_pass: Callable[[], None],
 ) -> Fitting:
-    """The optimum over all shards by L-BFGS from `start` or first by dual rounds."""
+    """The optimum over all shards by L-BFGS from `start` or first by dual rounds.
+
+    `words` is the width of the shards' rows if they are composed, or else 0.
+    """
 
     def one_pass(problem: Delayed, point: Array, curvature: bool) -> Sums:
-        sums = _sum_over(shards, primal.loss_sums, problem, constant(point), curvature)
+        sums = _sum_over(shards, _loss_sums, problem, constant(point), curvature)
         on_pass()
         return sums
 
     width, classes = fit.weights.shape
     emphasis = np.empty_like(fit.weights) if fit.view == WORDS else None
-    at_once = LANES if in_rounds else max(_CELLS_AT_ONCE // (width + 1), 1)
+    fitting = min(_CELLS_AT_ONCE // (width + 1), _WORD_CELLS_AT_ONCE // (words + 1))
+    at_once = LANES if in_rounds else max(fitting, 1)
     for first in range(0, classes, at_once):
         part, optimal = slice(first, first + at_once), False
         problem = replace(whole, columns=whole.columns[part])
@@ -60,17 +67,28 @@ def fit_streamed(
 
 
 def side_by_side(fittings: list[Fitting], on_round: Callable[[], None]) -> list[LinearView]:
-    fits = []
-    while fittings:
-        for fitting in list(fittings):
-            try:
-                next(fitting)
-            except StopIteration as end:
-                fits.append(end.value)
-                fittings.remove(fitting)
+    """Resume whichever is ready. `on_round` follows the one that is furthest on."""
+    fits: list[LinearView] = []
+    awaited: dict[Fitting, Delayed] = {}
+    rounds: Counter[Fitting] = Counter()
+    while fittings or awaited:
         if fittings:
-            on_round()
+            fitting = fittings.pop()
+        else:
+            fitting = list(awaited)[first_done(list(awaited.values()))]
+            if rounds[fitting] == max(rounds.values(), default=0):
+                on_round()
+            rounds[fitting] += 1
+            del awaited[fitting]
+        try:
+            awaited[fitting] = next(fitting)
+        except StopIteration as end:
+            fits.append(end.value)
     return fits
+
+
+def _loss_sums(shard: Shard, problem: Problem, point: Array, curvature: bool) -> Sums:
+    return primal.loss_sums(shard, problem, point, curvature, shard.topics)
 
 
 def _sum_over(shards: list[Delayed], function: Callable[..., Sums], *arguments: object) -> Sums:

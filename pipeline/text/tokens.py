@@ -48,7 +48,8 @@ class TokenBlock:
         return len(self.ids)
 
     def take(self, rows: Array) -> "TokenBlock":
-        return self.with_ids(self.ids.take(rows))
+        whole = len(rows) == len(self) and np.array_equal(rows, np.arange(len(self)))
+        return self if whole else self.with_ids(self.ids.take(rows))
 
     def with_ids(self, ids: Ragged) -> "TokenBlock":
         """Other documents over this dictionary, which keeps only the words that they use."""

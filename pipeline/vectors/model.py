@@ -11,7 +11,7 @@ from corpusvec.pipeline.settings import Settings
 from corpusvec.pipeline.text.tokenizer import Tokenizer
 from corpusvec.pipeline.text.tokens import TokenBlock
 from corpusvec.pipeline.text.vocabulary import Vocabulary
-from corpusvec.pipeline.vectors.composer import finish, pool, word_weights
+from corpusvec.pipeline.vectors.composer import finish, pool, weighted_terms, word_weights
 from corpusvec.pipeline.vectors.word_model import WordModel
 
 _TEXTS_AT_ONCE = 2048  # their vectors take a few megabytes, and stay in the processor's cache
@@ -59,14 +59,26 @@ class VectorModel:
 
     def compose(self, block: TokenBlock) -> Array:
         """(documents, width). A document with no known word gets zeros."""
-        vectors = self.pool(self.vocabulary.encode(block))
+        return self.vectors_of(self.vocabulary.encode(block))
+
+    def vectors_of(self, documents: Ragged) -> Array:
+        """The same for documents given as vocabulary ids."""
+        vectors = self.pool(documents)
         finish(vectors, self.component, self.settings.unit_length, self.threshold)
         return vectors.astype(self.settings.dtype, copy=False)
 
     def pool(self, documents: Ragged) -> Array:
-        """Vectors of documents given as vocabulary ids, before the finishing steps."""
-        terms = self._tagged(documents)
-        return pool(terms, self.words.topics, self._weights, self.settings.pooling)
+        """Their vectors before the finishing steps."""
+        return pool(*self.terms_of(documents), self.words.topics, self.settings.pooling)
+
+    def terms_of(self, documents: Ragged) -> tuple[Ragged, Array]:
+        """The rows of `words.topics` that each document sums, and their factors."""
+        return weighted_terms(self._tagged(documents), self._weights, self.settings.pooling)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether a vector is that sum and no more, but for its length."""
+        return not (len(self.component) or self.threshold or self.settings.pooling == "product")
 
     def known_tokens(self, block: TokenBlock) -> Array:
         """How many of each document's tokens have a vector."""

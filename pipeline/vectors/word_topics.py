@@ -1,6 +1,6 @@
 """Word-topic vectors, kept sparse: a word sits in about one topic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -32,6 +32,15 @@ class WordTopics:
             posteriors[words, topics].astype(np.float32),
             posteriors.shape[1],
         )
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array, Array, Array]:
+        """For kernels, which read the table in lanes and so need it float32 and contiguous."""
+        table = np.ascontiguousarray(self.table, np.float32)
+        return table, self.slots.offsets, self.slots.values, self.rows, self.weights
+
+    def squared(self) -> Self:
+        return replace(self, table=self.table**2, weights=self.weights**2)
 
     @property
     def width(self) -> int:

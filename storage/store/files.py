@@ -4,10 +4,10 @@ import os
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from corpusvec.storage.corpus.files import public_url
 from corpusvec.storage.errors import DamagedStoreError, StorageError
@@ -15,6 +15,7 @@ from corpusvec.storage.errors import DamagedStoreError, StorageError
 Url = str | os.PathLike[str]
 
 DRAFT = ".draft-"
+_BULK_BYTES = 4 << 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,20 +49,41 @@ class Files:
     def damaged(self, path: str, how: str = "fails its checksum") -> DamagedStoreError:
         return DamagedStoreError(f"{self}/{path} {how}")
 
-    def write(self, contents: Mapping[str, bytes], durable: bool = True) -> None:
-        """Replace these files. Durable ones outlast a power cut once this returns."""
+    def write(
+        self, contents: Mapping[str, bytes] | Iterable[tuple[str, bytes]], durable: bool = True
+    ) -> None:
+        """Replace these files. Durable ones outlast a power cut once this returns.
+
+        From an iterator, a disk takes each file while the next is being made.
+        """
+        pairs = contents.items() if isinstance(contents, Mapping) else contents
+        if self.is_local:
+            self._write_to_disk(pairs, durable)
+            return
+        held = dict(pairs)
+
+        def upload(path: str) -> None:
+            with self._trying("write", path) as (fs, full):
+                fs.pipe_file(full, held[path])
+
+        _together(upload, held)
+
+    def _write_to_disk(self, pairs: Iterable[tuple[str, bytes]], durable: bool) -> None:
+        drafts: dict[str, Path] = {}
 
         def replace(path: str) -> None:
-            with self._trying("write", path) as (fs, full):
-                if self.is_local:
-                    with _draft(Path(full), contents[path], durable) as draft:
-                        draft.replace(full)
-                else:
-                    fs.pipe_file(full, contents[path])
+            with self._trying("write", path) as (_, full):
+                if durable:
+                    _sync(drafts[path])
+                drafts[path].replace(full)
 
-        _together(replace, contents)
+        with ExitStack() as stack:
+            for path, data in pairs:
+                with self._trying("write", path) as (_, full):
+                    drafts[path] = stack.enter_context(_draft(Path(full), data, durable))
+            _together(replace, drafts)
         if durable:
-            self._sync_folders(contents)
+            self._sync_folders(drafts)
 
     def create(self, path: str, data: bytes) -> bool:
         """Write a file only if it is absent. Of several rivals, exactly one gets True."""
@@ -69,6 +91,7 @@ class Files:
             try:
                 if self.is_local:
                     with _draft(Path(full), data, durable=True) as draft:
+                        _sync(draft)
                         os.link(draft, full)
                 else:
                     fs.pipe_file(full, data, mode="create")
@@ -144,8 +167,22 @@ def _draft(target: Path, data: bytes, durable: bool) -> Iterator[Path]:
         with draft.open("wb") as file:
             file.write(data)
             if durable:
-                file.flush()
-                os.fsync(file.fileno())
+                _release(file)
         yield draft
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+        _release(file)
+
+
+def _release(file: IO[bytes]) -> None:
+    """Start writing a large file out, and free the cache of what is written.
+
+    Reusing those pages is far quicker than filling the machine's memory with vectors.
+    """
+    if hasattr(os, "posix_fadvise") and file.seek(0, os.SEEK_END) >= _BULK_BYTES:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

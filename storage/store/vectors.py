@@ -1,7 +1,7 @@
 """A segment's vectors: one plain Zarr array, written and read in whole chunks."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -42,21 +42,29 @@ def create_vectors(
     return ref
 
 
-def write_rows(files: Files, ref: VectorsRef, start: int, ids: list[str], vectors: Array) -> None:
-    """Write whole chunks from row `start` on. Only the array's last may be short."""
+def write_rows(
+    files: Files, ref: VectorsRef, start: int, ids: list[str], vectors: Callable[[Array], Array]
+) -> None:
+    """Write whole chunks from row `start` on. Only the array's last may be short.
+
+    `vectors` is asked for a chunk at a time, by row numbers that count from `start`.
+    """
     assert start % ref.chunk_rows == 0
     assert len(ids) % ref.chunk_rows == 0 or start + len(ids) == ref.rows
     buffers: dict[str, Any] = {}
     _id_array(buffers, ref)[start : start + len(ids)] = strings(ids)
     del buffers["id/zarr.json"]
-    contents = {f"{ref.path}/{name}": data for name, data in encoded(buffers).items()}
-    for first in range(0, len(ids), ref.chunk_rows):
-        chunk = vectors[first : first + ref.chunk_rows]
-        if padding := ref.chunk_rows - len(chunk):
-            chunk = np.pad(chunk, [(0, padding), (0, 0)], constant_values=np.nan)
-        data = with_trailer(np.ascontiguousarray(chunk, _stored_type(ref)).data)
-        contents[_chunk_path(ref, (start + first) // ref.chunk_rows)] = data
-    files.write(contents)
+
+    def contents() -> Iterator[tuple[str, bytes]]:
+        for first in range(0, len(ids), ref.chunk_rows):
+            chunk = vectors(np.arange(first, min(first + ref.chunk_rows, len(ids))))
+            if padding := ref.chunk_rows - len(chunk):
+                chunk = np.pad(chunk, [(0, padding), (0, 0)], constant_values=np.nan)
+            data = with_trailer(np.ascontiguousarray(chunk, _stored_type(ref)).data)
+            yield _chunk_path(ref, (start + first) // ref.chunk_rows), data
+        yield from ((f"{ref.path}/{name}", data) for name, data in encoded(buffers).items())
+
+    files.write(contents())
 
 
 def read_rows(files: Files, ref: VectorsRef, rows: Array) -> Iterator[Array]:
@@ -81,7 +89,7 @@ def blank_rows(files: Files, ref: VectorsRef, rows: Array) -> None:
         vectors = _read_chunk(files, ref, number)[: len(ids)].copy()
         within = rows[rows // ref.chunk_rows == number] - start
         ids[within], vectors[within] = "", 0
-        write_rows(files, ref, start, ids.tolist(), vectors)
+        write_rows(files, ref, start, ids.tolist(), vectors.__getitem__)
 
 
 def check_chunk(files: Files, ref: VectorsRef, number: int) -> None:

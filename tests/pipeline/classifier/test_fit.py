@@ -29,12 +29,14 @@ def model():
     return WSDV(**SMALL).fit(TEXTS).model_
 
 
-def fit(model, labels=Y, classes=CLASSES, start=None, progress=None, **chosen):
+def fit(model, labels=Y, classes=CLASSES, start=None, progress=None, composed=False, **chosen):
     blocks = []
     for rows in np.array_split(np.arange(len(TEXTS)), 5):
         tokens = model.tokenizer([TEXTS[row] for row in rows])
         lists = Ragged.from_lists([[label] * (label >= 0) for label in labels[rows].tolist()])
-        blocks.append(LoadedExamples(lists, model.compose(tokens), tokens))
+        blocks.append(
+            LoadedExamples(lists, model.compose(tokens), tokens, None, model if composed else None)
+        )
     context = {"memory": 2**30, "threads": 1, "start": start, "progress": progress}
     with dask.config.set(scheduler="threads"):
         return fit_classifier(blocks, classes, resolve_settings(**chosen), **context)
@@ -57,27 +59,41 @@ SOLVERS = {
     "Hessians and dual rounds": (150, {}),
     "a spectrum and diagonals": (
         150,
-        {"curvature._MOST_HESSIAN_CELLS": 0, "large._DUALS_SHARE": 0},
+        {"curvature._MOST_HESSIAN_CELLS": 0, "large._DUALS_SHARE": 1e-9},
     ),
-    "one slot": (150, {"large.task_slots": lambda: [None]}),
+    "one slot": (150, {"fit.task_slots": lambda: [None]}),
     "three shards a view": (
         150,
-        {"large.task_slots": lambda: [None] * 7, "large._FEWEST_SHARDS": 2},
+        {"fit.task_slots": lambda: [None] * 7, "large._TERMS_A_SHARD": 1},
+    ),
+    "more shards than blocks, in small pieces": (
+        150,
+        {
+            "fit.task_slots": lambda: [None] * 16,
+            "large._TERMS_A_SHARD": 1,
+            "large._TERMS_A_PIECE": 1,
+        },
     ),
     "nothing cached": (150, {"large._CACHE_SHARE": 0}),
     "too few rounds": (150, {"rounds._MOST_ROUNDS": 2}),
 }
 
 
+@pytest.mark.parametrize("composed", [False, True], ids=["stored", "composed"])
 @pytest.mark.parametrize(("sample", "limits"), SOLVERS.values(), ids=SOLVERS)
-def test_every_view_reaches_linearsvcs_objective(model, sample, limits, monkeypatch):
+def test_every_view_reaches_linearsvcs_objective(model, sample, limits, composed, monkeypatch):
     for name, value in limits.items():
         monkeypatch.setattr(f"corpusvec.pipeline.classifier.{name}", value)
     stages = set()
-    fitted = fit(model, max_sample_rows=sample, progress=lambda stage, *_: stages.add(stage))
+    fitted = fit(
+        model,
+        max_sample_rows=sample,
+        composed=composed,
+        progress=lambda stage, *_: stages.add(stage),
+    )
     ngrams = ["words", "characters"] if "large._DUALS_SHARE" in limits else ["n-grams"]
     streamed = ["vectors", *ngrams] if sample == 150 else []
-    assert stages == {"choose C", *(f"train on {name}" for name in streamed)}
+    assert stages == {"count features", "choose C", *(f"train on {name}" for name in streamed)}
     for view in fitted.views:
         scores = view.scores(model.tokenizer(TEXTS) if view.table else model.transform(TEXTS))
         ours = best = 0
