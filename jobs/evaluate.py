@@ -12,8 +12,7 @@ import polars as pl
 from corpusvec.jobs.model import ModelRef
 from corpusvec.jobs.progress import Progress
 from corpusvec.jobs.streaming import (
-    corpus_loads,
-    map_frames,
+    map_corpus,
     plan_like_training,
     split_options,
     workers_if_worthwhile,
@@ -54,7 +53,7 @@ def evaluate(
         workers_if_worthwhile(opened, source, where) as cluster,
         Progress().stage("evaluate", unit="documents") as stage,
     ):
-        for frame in map_frames(partial(_score, models), corpus_loads(source, cluster), cluster):
+        for frame in map_corpus(partial(_score, models), source, cluster):
             scored.append(frame)
             stage.advance(len(frame.truth) + frame.unlabelled)
     if not any(len(frame.truth) for frame in scored):

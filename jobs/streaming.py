@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
@@ -12,6 +13,7 @@ import polars as pl
 from corpusvec.jobs.cluster.connect import Cluster, callers_client, open_cluster
 from corpusvec.jobs.options import remembered_options, sort_options
 from corpusvec.jobs.progress import note
+from corpusvec.jobs.turns import is_worth_turns, map_in_turns
 from corpusvec.storage.corpus import Corpus, Part, ReadOptions, carried, plan_corpus
 from corpusvec.storage.store.blocks import Block
 from corpusvec.storage.store.files import Url
@@ -50,17 +52,36 @@ def _text_bytes(source: Corpus | Sequence[Block]) -> int:
     return sum(file.size * _COMPRESSION ** file.url.endswith(packed) for file in source.files)
 
 
-def corpus_loads(corpus: Corpus, cluster: Cluster | None) -> Iterator[Load]:
-    """Workers read files themselves when there are enough; a big file is dealt out from here."""
-    parts = corpus.parts(cluster.slots if cluster else 1)
-    for part in parts:
-        bounded = sum(file.size for file in part.files) <= _WORKER_READS_BYTES
-        if cluster and bounded and len(parts) > cluster.slots:
-            yield partial(_read, part)
-        elif cluster:  # as bytes, which the scheduler passes on without rebuilding the frame
-            yield from (partial(pickle.loads, pickle.dumps([frame])) for frame in _read(part))
-        else:
-            yield from (partial(list, [frame]) for frame in _read(part))
+def map_corpus(
+    function: Callable[[pl.DataFrame], R], corpus: Corpus, cluster: Cluster | None
+) -> Iterator[R]:
+    """`function` of each frame, in order.
+
+    Workers read whole files if there are enough, and take turns at a big one. What is left, such
+    as a file that they cannot see, is dealt out from here.
+    """
+    if cluster is None:
+        yield from (function(frame) for part in corpus.parts(1) for frame in _read(part))
+        return
+    parts = corpus.parts(cluster.slots)
+
+    def is_whole(part: Part) -> bool:
+        size = sum(file.size for file in part.files)
+        return len(parts) > cluster.slots and size <= _WORKER_READS_BYTES
+
+    for whole, run in groupby(parts, is_whole):
+        if whole:
+            yield from map_frames(function, (partial(_read, part) for part in run), cluster)
+            continue
+        for shared, rest in groupby(run, partial(is_worth_turns, cluster=cluster)):
+            if shared:
+                for part in rest:
+                    yield from map_in_turns(
+                        function, part, cluster.client, _FRAME_ROWS, _FRAME_BYTES
+                    )
+            else:  # as bytes, which the scheduler passes on without rebuilding the frame
+                packed = (pickle.dumps([frame]) for part in rest for frame in _read(part))
+                yield from map_frames(function, (partial(pickle.loads, p) for p in packed), cluster)
 
 
 def _read(part: Part) -> Iterator[pl.DataFrame]:

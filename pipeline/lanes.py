@@ -74,23 +74,24 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
 
 
 @intrinsic
-def _prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """Ask for an entry's cache line ahead of its use."""
+def prefetch(typing: Any, array: Any, place: Any) -> Any:
+    """Ask ahead for the cache line of `array.flat[place]`. A place beyond it does no harm."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, ir.IntType(8))
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, _INT(0), _INT(2), _INT(1)])  # to read, soon, as data
 
-    return types.void(matrix, types.intp, types.intp), emit
+    return types.void(array, types.intp), emit
 
 
 @inlined
 def prefetch_row(matrix: Array, row: int) -> None:
     """For rows that come in an order which the processor cannot foresee."""
     for column in range(0, matrix.shape[1], 16):
-        _prefetch(matrix, row, column)
+        prefetch(matrix, row * matrix.shape[1] + column)
 
 
 @intrinsic

@@ -68,7 +68,11 @@ def task_slots() -> list[str | None]:
     """For each task that the current scheduler runs at once, its worker's address, if any."""
     if not (client := current_client()):
         return [None] * CPU_COUNT
-    return [worker for worker, count in client.nthreads().items() for _ in range(count)] or [None]
+    return [*slots_of(client)] or [None]
+
+
+def slots_of(client: Any) -> list[str]:
+    return [worker for worker, count in client.nthreads().items() for _ in range(count)]
 
 
 def placed(worker: str | None) -> AbstractContextManager[Any]:

@@ -28,6 +28,11 @@ class WorkerChecks:
         self._urls.append(url)
         self._check_visible(url, self._client.nthreads())
 
+    def all_pass(self, check: Callable[[], None]) -> bool:
+        """Whether `check` returns, and soon, on every worker."""
+        answers = self._ask(self._client.nthreads(), _in_time, check)
+        return all(answer is None for answer in answers.values())
+
     def check_newcomers(self) -> None:
         newcomers, ours = self._client.nthreads().keys() - self._passed, version("corpusvec")
         for worker, theirs in self._ask(newcomers, version, "corpusvec").items():
@@ -64,7 +69,7 @@ class WorkerChecks:
                 )
 
     def _ask(
-        self, workers: Collection[str], question: Callable[[str], Any], about: str
+        self, workers: Collection[str], question: Callable[[Any], Any], about: object
     ) -> dict[str, Any]:
         """Each worker's answer or exception. One that was lost meanwhile has no say."""
         if not workers:
@@ -90,18 +95,23 @@ def checking_workers(client: "Client") -> Iterator[WorkerChecks]:
 
 
 def _exists(url: str) -> bool:
-    """Runs on a worker. S3 clients retry for minutes, so the look-up gets a deadline."""
     import fsspec
 
     def look() -> bool:
         filesystem, path = fsspec.url_to_fs(url, use_listings_cache=False)
         return bool(filesystem.info(path))
 
+    try:
+        return bool(_in_time(look))
+    except FileNotFoundError:
+        return False
+
+
+def _in_time(look: Callable[[], object]) -> object:
+    """Runs on a worker. S3 clients retry for minutes, so a look-up gets a deadline."""
     pool = ThreadPoolExecutor(1)
     try:
         return pool.submit(look).result(ANSWER_SECONDS)
-    except FileNotFoundError:
-        return False
     except TimeoutError:
         raise TimeoutError(f"no answer in {ANSWER_SECONDS} s") from None
     finally:

@@ -16,7 +16,7 @@ from corpusvec.jobs.predict.ids import CopyCounter, with_derived_ids
 from corpusvec.jobs.predict.rows import Predictor
 from corpusvec.jobs.progress import Progress, note
 from corpusvec.jobs.streaming import (
-    corpus_loads,
+    map_corpus,
     map_frames,
     plan_like_training,
     split_options,
@@ -63,10 +63,11 @@ def predict(
         Progress().stage("predict", total, "documents") as stage,
     ):
         if isinstance(source, Corpus):
-            loads = corpus_loads(source, cluster)
+            results = map_corpus(partial(_predict, predictor), source, cluster)
         else:
             loads = stored_loads(source, reading.carry)
-        for rows in map(CopyCounter(), map_frames(partial(_predict, predictor), loads, cluster)):
+            results = map_frames(partial(_predict, predictor), loads, cluster)
+        for rows in map(CopyCounter(), results):
             write(rows)
             counts.update(_count(rows))
             stage.advance(len(rows))

@@ -8,35 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpusvec.pipeline.classifier.sparse import Sparse, inverse_roots
-from corpusvec.pipeline.kernels import inlined, kernel
-from corpusvec.pipeline.lanes import LANES, load, multiply_add, padded, prefetch_row, spread, store
+from corpusvec.pipeline.classifier.dual_rows import (
+    Duals,
+    add_row,
+    entries_of,
+    foresee,
+    multiply_row,
+    square_of,
+)
+from corpusvec.pipeline.kernels import kernel
+from corpusvec.pipeline.lanes import (
+    LANES,
+    load,
+    store,
+)
 from corpusvec.pipeline.ragged import Array
 
 # As a plain feature, the bias would double every row's curvature and so halve every step. It
 # moves at this share of its pace instead, and catches up between sweeps (a proximal step).
 _BIAS_PACE = 0.1
 _SLACK = 0.1  # a row this far beyond the margin falls asleep
-_NO_MATRIX = np.empty((0, 0), np.float32)
-_NO_SPARSE = np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, np.float32)
-
-
-class Duals(NamedTuple):
-    """Some rows and their dual variables. Build it with `duals_of`."""
-
-    dense: Array
-    offsets: Array
-    terms: Array
-    values: Array
-    spelling_offsets: Array
-    spelling_terms: Array
-    spelling_values: Array
-    emphasis: Array
-    targets: Array
-    gains: Array
-    squares: Array  # NaN until a row's first visit
-    alphas: Array
-    awake: Array
 
 
 class Solution(NamedTuple):
@@ -45,41 +36,15 @@ class Solution(NamedTuple):
     pulls: Array  # the sums of alpha · sign, which the biases equal at the optimum
 
 
-def duals_of(
-    rows: Array | Sparse,
-    targets: Array,
-    emphasis: Array | None,
-    spellings: Sparse | None = None,
-    gains: Array | None = None,
-) -> Duals:
-    """`targets` (rows, up to 8) holds each row's sign times its weight; a zero leaves the row out.
-
-    With a padded `emphasis`, each column sees sparse rows with feature f scaled by the root of
-    `emphasis[f]`, and then brought to unit length by `gains`; the rows must be binary. With
-    `spellings`, the true rows are the product of the two sparse matrices.
-    """
-    targets = padded(targets)
-    if isinstance(rows, Sparse):
-        matrices = (_NO_MATRIX, *rows.arrays, *(spellings.arrays if spellings else _NO_SPARSE))
-        if gains is None and emphasis is not None:
-            gains = inverse_roots(rows.times(emphasis))
-    else:
-        matrices = (rows, *_NO_SPARSE, *_NO_SPARSE)
-    gains = np.ones_like(targets) if gains is None else padded(gains)
-    table = _NO_MATRIX if emphasis is None else emphasis
-    squares = np.full(len(targets), np.nan, np.float32)
-    state = squares, np.zeros_like(targets), targets != 0
-    return Duals._make([*matrices, table, targets, gains, *state])
-
-
 @kernel
 def sweep(
-    duals: Duals, order: Array, solution: Solution, c: float, crowd: float
+    duals: Duals, order: Array, solution: Solution, c: float, crowd: float, pace: float
 ) -> tuple[int, float, float]:
     """Step on these rows, and move those that stay awake to the front of `order`.
 
     Returns their count, and the duality gap and the sum of alphas that were met on the way.
     `crowd` is how many sweeps run at once on copies of `solution`, each as if all moved alike.
+    `pace` is the share of each step that is taken.
     """
     targets, alphas, awake, gains = duals.targets, duals.alphas, duals.awake, duals.gains
     weights, biases, pulls = solution
@@ -87,10 +52,11 @@ def sweep(
     count, gap, mass = 0, 0.0, 0.0
     for turn in range(len(order)):
         row = order[turn]
-        prefetch_row(duals.dense, order[min(turn + 1, len(order) - 1)])
+        foresee(duals, order[min(turn + 1, len(order) - 1)], weights)
+        terms, values = entries_of(duals, row)
         if np.isnan(duals.squares[row]):
-            duals.squares[row] = _square(duals, row)
-        _multiply(duals, row, weights, awake, products)
+            duals.squares[row] = square_of(duals, row, values)
+        multiply_row(duals.dense, row, terms, values, weights, awake, products)
         moved = stays = False
         for column in range(LANES):
             steps[0, column] = 0
@@ -101,7 +67,7 @@ def sweep(
             excess = sign * (gain * products[0, column] + biases[column]) - 1
             gap += cost * min(excess, 0) ** 2 + alpha * (excess + alpha / (4 * cost))
             curvature = crowd * (duals.squares[row] + _BIAS_PACE) + 0.5 / cost
-            change = max(-(excess + 0.5 * alpha / cost) / curvature, -alpha)
+            change = max(-pace * (excess + 0.5 * alpha / cost) / curvature, -alpha)
             alphas[row, column] += change
             mass += alpha + change
             biases[column] += crowd * _BIAS_PACE * sign * change
@@ -111,7 +77,7 @@ def sweep(
             awake[row, column] = alpha > 0 or excess < _SLACK
             stays |= awake[row, column]
         if moved:
-            _add(duals, row, weights, steps)
+            add_row(duals.dense, row, terms, values, duals.emphasis, weights, steps)
         order[count] = row
         count += stays
     return count, gap, mass
@@ -164,69 +130,7 @@ def dual_terms(duals: Duals, c: float) -> float:
 def products_of(duals: Duals, numbers: Array, weights: Array, wanted: Array) -> Array:
     products, one = np.empty((len(numbers), LANES), np.float32), np.zeros((1, LANES), np.float32)
     for turn in range(len(numbers)):
-        _multiply(duals, numbers[turn], weights, wanted, one)
+        terms, values = entries_of(duals, numbers[turn])
+        multiply_row(duals.dense, numbers[turn], terms, values, weights, wanted, one)
         store(products, turn, 0, load(one, 0, 0))
     return products
-
-
-@inlined
-def _dot(left: Array, left_row: int, right: Array, right_row: int) -> np.float32:
-    total = np.float32(0)
-    for feature in range(left.shape[1]):
-        total += left[left_row, feature] * right[right_row, feature]
-    return total
-
-
-@inlined
-def _square(duals: Duals, row: int) -> np.float32:
-    if len(duals.emphasis):
-        return np.float32(1)
-    if len(duals.dense):
-        return _dot(duals.dense, row, duals.dense, row)
-    total = np.float32(0)
-    for entry in range(duals.offsets[row], duals.offsets[row + 1]):
-        total += duals.values[entry] * duals.values[entry]
-    return total
-
-
-@inlined
-def _multiply(duals: Duals, row: int, weights: Array, awake: Array, products: Array) -> None:
-    if len(duals.dense):
-        for column in range(LANES):
-            if awake[row, column]:
-                products[0, column] = _dot(duals.dense, row, weights, column)
-        return
-    sums, edges = spread(0), duals.spelling_offsets
-    for entry in range(duals.offsets[row], duals.offsets[row + 1]):
-        term = duals.terms[entry]
-        if len(edges):
-            weight = spread(0)
-            for part in range(edges[term], edges[term + 1]):
-                own = load(weights, duals.spelling_terms[part], 0)
-                weight = multiply_add(spread(duals.spelling_values[part]), own, weight)
-        else:
-            weight = load(weights, term, 0)
-        sums = multiply_add(spread(duals.values[entry]), weight, sums)
-    store(products, 0, 0, sums)
-
-
-@inlined
-def _add(duals: Duals, row: int, weights: Array, steps: Array) -> None:
-    if len(duals.dense):
-        for column in range(LANES):
-            step = steps[0, column]
-            for feature in range(weights.shape[1] if step else 0):
-                weights[column, feature] += step * duals.dense[row, feature]
-        return
-    sizes, emphasised, edges = load(steps, 0, 0), len(duals.emphasis) > 0, duals.spelling_offsets
-    for entry in range(duals.offsets[row], duals.offsets[row + 1]):
-        term, value = duals.terms[entry], duals.values[entry]
-        if len(edges):
-            for part in range(edges[term], edges[term + 1]):
-                ngram, share = duals.spelling_terms[part], value * duals.spelling_values[part]
-                store(
-                    weights, ngram, 0, multiply_add(spread(share), sizes, load(weights, ngram, 0))
-                )
-        else:
-            direction = load(duals.emphasis, term, 0) if emphasised else spread(value)
-            store(weights, term, 0, multiply_add(direction, sizes, load(weights, term, 0)))

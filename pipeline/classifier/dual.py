@@ -3,14 +3,13 @@
 import numpy as np
 
 from corpusvec.pipeline.classifier.coordinates import (
-    Duals,
     Solution,
     allowed_gap,
     catch_up,
-    duals_of,
     products_of,
     sweep,
 )
+from corpusvec.pipeline.classifier.dual_rows import Duals, duals_of
 from corpusvec.pipeline.classifier.sparse import Sparse
 from corpusvec.pipeline.kernels import kernel
 from corpusvec.pipeline.lanes import LANES, padded
@@ -67,7 +66,7 @@ def _descend(
         if full:
             count, last_full = _wake_all(duals.targets, duals.awake, order), epoch
         _shuffle(order, count)
-        count, gap, mass = sweep(duals, order[:count], solution, c, 1.0)
+        count, gap, mass = sweep(duals, order[:count], solution, c, 1.0, 1.0)
         for column in range(LANES):
             gap += (pulls[column] - biases[column]) ** 2 / 2
         allowed = allowed_gap(mass / 2, untrained, tolerance)  # the optimum is half the mass

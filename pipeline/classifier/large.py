@@ -11,7 +11,7 @@ from dask.delayed import Delayed
 from corpusvec.pipeline.classifier.curvature import Spectrum
 from corpusvec.pipeline.classifier.linear import LinearView
 from corpusvec.pipeline.classifier.primal import Problem
-from corpusvec.pipeline.classifier.rounds import bytes_a_row
+from corpusvec.pipeline.classifier.rounds import HELD_BYTES_A_ROW, bytes_a_row
 from corpusvec.pipeline.classifier.sample import Survey
 from corpusvec.pipeline.classifier.shards import Layout, load_shards, mixing_step
 from corpusvec.pipeline.classifier.streamed import Fitting, fit_streamed, side_by_side
@@ -20,8 +20,8 @@ from corpusvec.pipeline.ragged import Array
 from corpusvec.pipeline.settings import Settings
 
 Progress = Callable[[str, int, int], None]
-_CACHE_SHARE = 0.3  # of a worker's memory may hold a view's rows between passes
-_DUALS_SHARE = 0.15  # and their dual variables
+_CACHE_SHARE = 0.34  # of a worker's memory may hold a view's rows between passes
+_DUALS_SHARE = 0.15  # and this much of that, their dual variables
 _TERMS_A_SHARD = 8_000_000  # on fewer, a round is mostly the weights' travel
 _TERMS_A_PIECE = 3_000_000  # enough for the rows to outweigh their dictionary
 _BYTES_A_TERM = 600  # of a worker's memory; a tenth of that is used while a piece is made
@@ -59,6 +59,20 @@ class Plan:
         fits = self._duals_share(self.dual_shards) <= self.dual_shards
         return fits and view in self.streamed - self.warm - {VECTORS}
 
+    def layout(self, fit: LinearView, blocks: int) -> Layout:
+        cache = _CACHE_SHARE * self.room
+        if not fit.table:
+            size = 4 * self.survey.rows * len(fit.weights)
+            worthwhile = self.words or size <= cache * len(self.slots)  # a few rows save little
+            return Layout(fit.view, int(cache) if worthwhile else 0)
+        terms = min(_TERMS_A_PIECE, self.room // _BYTES_A_TERM)
+        together = max(terms * blocks // max(self.survey.terms, 1), 1)
+        if not self.in_rounds(fit.view):
+            return Layout(fit.view, int(cache), together)
+        shards = self.dual_shards
+        cache -= self._duals_share(shards) * _DUALS_SHARE * self.room / shards
+        return Layout(fit.view, int(cache), together, mixing_step(blocks, shards), HELD_BYTES_A_ROW)
+
     def _duals_share(self, shards: int) -> float:
         size = self.survey.rows * bytes_a_row(len(self.class_weights), shards)
         return size / (_DUALS_SHARE * self.room)
@@ -75,7 +89,7 @@ class Unfinished(NamedTuple):
 def finish_views(
     nodes: list[Delayed], views: list[Unfinished], plan: Plan, tell: Progress
 ) -> Iterator[LinearView]:
-    slots, survey = plan.slots, plan.survey
+    slots = plan.slots
     dual = [view for view in views if plan.in_rounds(view.fit.view)]
     primal = [view for view in views if not plan.in_rounds(view.fit.view)]
 
@@ -85,15 +99,8 @@ def finish_views(
         return lambda: tell(f"train on {name}", next(passes), 0)
 
     def begin(view: Unfinished, own: list[Any], rounds: bool, step: Callable[[], None]) -> Fitting:
-        fit, layout = view.fit, Layout(view.fit.view, int(_CACHE_SHARE * plan.room))
-        if fit.table:
-            terms = min(_TERMS_A_PIECE, plan.room // _BYTES_A_TERM)
-            together = max(terms * len(nodes) // max(survey.terms, 1), 1)
-            mixing = mixing_step(len(nodes), len(own)) if rounds else 1
-            layout = layout._replace(together=together, step=mixing)
-        elif not plan.words and survey.rows * len(fit.weights) * 4 > layout.cache_bytes * len(own):
-            layout = layout._replace(cache_bytes=0)  # keeping a few is not worth the memory
-        shards = load_shards(nodes, own, fit.table, layout)
+        fit = view.fit
+        shards = load_shards(nodes, own, fit.table, plan.layout(fit, len(nodes)))
         point = fit.coefficients() if view.warm is None else view.warm
         stride, words = (0, 0) if fit.table else (plan.hessian_stride, plan.words)
         problem = Problem(range(len(point)), plan.class_weights, fit.c, hessian_stride=stride)

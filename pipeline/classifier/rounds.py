@@ -13,15 +13,14 @@ import numpy as np
 from dask.delayed import Delayed
 
 from corpusvec.pipeline.classifier.coordinates import (
-    Duals,
     Solution,
     allowed_gap,
     catch_up,
     dual_terms,
-    duals_of,
     sweep,
     wake,
 )
+from corpusvec.pipeline.classifier.dual_rows import Duals, duals_of
 from corpusvec.pipeline.classifier.primal import TOLERANCE, Piece, Problem, Sums, to_point
 from corpusvec.pipeline.classifier.rows import CharacterRows, DenseRows
 from corpusvec.pipeline.classifier.shards import Shard, total_of
@@ -29,7 +28,9 @@ from corpusvec.pipeline.lanes import LANES, padded
 from corpusvec.pipeline.ragged import Array
 from corpusvec.pipeline.tasks import compute, persist, task
 
+HELD_BYTES_A_ROW = 4 * (3 * LANES + 1) + LANES + 8  # of `Duals` and their order, during a round
 _MOST_ROUNDS = 60  # on one shard
+_EASED = 0.08  # of the turns
 _TURNS = 32  # pieces take turns, since each may hold one class only
 
 
@@ -117,16 +118,21 @@ def _sweep_shard(
         old = last.get(number, _Kept(alphas, None, gains, duals.squares))
         kept[number] = old._replace(alphas=alphas, earlier=old.alphas if this.crowd > 1 else None)
 
-    held = [resume(number, piece) for number, piece in enumerate(shard.kept)]
+    held = [resume(number, piece) for number, (piece,) in enumerate(shard.kept)]
     # In the same order every round, the descent would take several times as many.
-    for turn in chance.permutation(np.arange(-len(shard.unread), _TURNS)).tolist():
-        if turn >= 0:
+    turns = chance.permutation(
+        np.r_[-_TURNS * bool(held) : 0, len(held) : len(shard.batches)]
+    ).tolist()
+    for turn, left in zip(turns, range(len(turns), 0, -1), strict=True):
+        # Common n-grams follow the last few rows, so smaller steps at the end leave less noise.
+        how = moving, problem.c, float(this.crowd), min((left - 0.5) / (_EASED * len(turns)), 1.0)
+        if turn < 0:
             for duals, order in held:
-                sweep(duals, np.sort(order[turn::_TURNS]), moving, problem.c, float(this.crowd))
+                sweep(duals, np.sort(order[turn % _TURNS :: _TURNS]), *how)
             continue
-        (piece,) = shard.read(shard.unread[turn])
+        (piece,) = shard.read(shard.batches[turn])
         duals, order = resume(turn, piece)
-        sweep(duals, order, moving, problem.c, float(this.crowd))
+        sweep(duals, order, *how)
         keep(turn, duals)
     for number, (duals, _) in enumerate(held):
         keep(number, duals)

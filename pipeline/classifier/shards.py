@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from dask.delayed import Delayed
@@ -15,6 +16,8 @@ from corpusvec.pipeline.classifier.views import NgramTable, view_rows
 from corpusvec.pipeline.ragged import Ragged
 from corpusvec.pipeline.tasks import constant, persist, placed, reduce_tree, task
 from corpusvec.pipeline.text.tokens import TokenBlock
+from corpusvec.pipeline.vectors.model import VectorModel
+from corpusvec.pipeline.vectors.word_topics import WordTopics
 
 _FEWEST_MIXED = 64  # blocks, or parts of them, in a shard that must resemble the others
 
@@ -28,36 +31,57 @@ class Layout(NamedTuple):
     cache_bytes: int
     together: int = 1  # blocks become one piece, and share a dictionary
     step: int = 1  # a shard has every so many rows of a block
+    row_bytes: int = 0  # that the solver adds for each row that is kept
 
 
 class Shard:
-    """The blocks of one task. As many as fit are kept as rows; the rest are read on each pass.
+    """The blocks of one task. As many as fit are kept as rows; the rest are read on each pass."""
 
-    Where there are `topics`, the rows are the factor of the vectors that `composed_rows` gives.
-    """
+    def __init__(self, batches: list[Batch], table: NgramTable | None, layout: Layout) -> None:
+        self.batches, self._table, self._layout, self._bytes = batches, table, layout, 0
 
-    def __init__(
-        self, blocks: list[Examples], table: NgramTable | None, firsts: list[int], layout: Layout
-    ) -> None:
-        model = None if table else blocks[0].vector_model()
-        self._model = model if model and model.is_linear else None
-        self.topics = self._model.words.topics if self._model else None
-        self._table, self._layout = table, layout
+    @classmethod
+    def load(
+        cls, blocks: list[Examples], table: NgramTable | None, firsts: list[int], layout: Layout
+    ) -> Self:
         mixed = [(blocks[n], firsts[n]) for n in np.random.default_rng(0).permutation(len(blocks))]
         count = math.ceil(len(mixed) / (layout.together * layout.step))
-        self.unread = [mixed[first::count] for first in range(count)]
-        self.kept: list[Piece] = []
-        self._bytes = 0
-        while self.unread and self._bytes < layout.cache_bytes:
-            pieces = list(self.read(self.unread.pop()))
-            self.kept += pieces
-            self._bytes += sum(rows.nbytes for rows, _ in pieces)
+        shard = cls([mixed[first::count] for first in range(count)], table, layout)
+        _ = shard.kept
+        return shard
+
+    @cached_property
+    def kept(self) -> list[list[Piece]]:
+        """The pieces of the first few batches."""
+        kept: list[list[Piece]] = []
+        while len(kept) < len(self.batches) and self._bytes < self._layout.cache_bytes:
+            kept.append(list(self.read(self.batches[len(kept)])))
+            extra = self._layout.row_bytes
+            self._bytes += sum(rows.nbytes + extra * len(labels) for rows, labels in kept[-1])
+        return kept
+
+    @property
+    def topics(self) -> WordTopics | None:
+        """If there are any, the rows are the factor of the vectors that `composed_rows` gives."""
+        return self._model.words.topics if self._model else None
+
+    @cached_property
+    def _model(self) -> VectorModel | None:
+        model = None if self._table else self.batches[0][0][0].vector_model()
+        return model if model and model.is_linear else None
 
     def __sizeof__(self) -> int:
         return self._bytes  # or Dask would think it cheap to move between workers
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker that is short of memory spills its shard, which then keeps half as much."""
+        layout = (
+            self._layout._replace(cache_bytes=self._bytes // 2) if self._bytes else self._layout
+        )
+        return Shard, (self.batches, self._table, layout)
+
     def __iter__(self) -> Iterator[Piece]:
-        return chain(self.kept, *map(self.read, self.unread))
+        return chain(*self.kept, *map(self.read, self.batches[len(self.kept) :]))
 
     def read(self, batch: Batch) -> Iterator[Piece]:
         """One piece from tokens, or several from stored vectors."""
@@ -101,7 +125,7 @@ def load_shards(
     for number, worker in enumerate(slots[: len(parts)]):
         own, firsts = map(list, zip(*parts[number :: len(slots)], strict=True))
         with placed(worker):
-            shards.append(task(Shard, own, shared, firsts=firsts, layout=layout))
+            shards.append(task(Shard.load, own, shared, firsts=firsts, layout=layout))
     return persist(shards)
 
 

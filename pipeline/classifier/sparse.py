@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from corpusvec.pipeline.kernels import kernel
-from corpusvec.pipeline.lanes import LANES, load, multiply_add, spread, store
+from corpusvec.pipeline.lanes import LANES, load, multiply_add, prefetch, spread, store
 from corpusvec.pipeline.ragged import Array, Ragged
+
+_AHEAD = 32  # entries
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,12 @@ def inverse_roots(squares: Array) -> Array:
 @kernel
 def _times(offsets: Array, terms: Array, values: Array, dense: Array) -> Array:
     product = np.empty((len(offsets) - 1, dense.shape[1]), np.float32)
+    last = len(terms) - 1
     for row in range(len(product)):
         for column in range(0, dense.shape[1], LANES):
             sums = spread(0)
             for entry in range(offsets[row], offsets[row + 1]):
+                prefetch(dense, terms[min(entry + _AHEAD, last)] * dense.shape[1] + column)
                 sums = multiply_add(spread(values[entry]), load(dense, terms[entry], column), sums)
             store(product, row, column, sums)
     return product
