@@ -49,6 +49,7 @@ def launching_early() -> Iterator[None]:
 
 def _launch() -> "subprocess.Popen[bytes]":
     environment = os.environ | {f"{name}_THREADS": "1" for name in _THREAD_LIMITS}
+    environment.setdefault("MALLOC_ARENA_MAX", "1")  # so that tasks reuse what transfers freed
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "corpusvec.jobs.cluster.launcher"],

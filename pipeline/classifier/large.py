@@ -51,12 +51,15 @@ class Plan:
     @property
     def dual_shards(self) -> int:
         """Rounds grow with the shards, so the two n-gram views each take half the slots."""
-        worthwhile = max(self.survey.terms // _TERMS_A_SHARD, math.ceil(self._duals_share(2)))
+        worthwhile = max(
+            self.survey.terms // _TERMS_A_SHARD,
+            math.ceil(self._duals_bytes / (_DUALS_SHARE * self.room)),
+        )
         return max(min(len(self.slots) // 2, worthwhile), 1)
 
     def in_rounds(self, view: str) -> bool:
         """Unlike L-BFGS, dual rounds cannot start from weights, and keep something for each row."""
-        fits = self._duals_share(self.dual_shards) <= self.dual_shards
+        fits = self._duals_bytes <= _DUALS_SHARE * self.room * self.dual_shards
         return fits and view in self.streamed - self.warm - {VECTORS}
 
     def layout(self, fit: LinearView, blocks: int) -> Layout:
@@ -70,12 +73,12 @@ class Plan:
         if not self.in_rounds(fit.view):
             return Layout(fit.view, int(cache), together)
         shards = self.dual_shards
-        cache -= self._duals_share(shards) * _DUALS_SHARE * self.room / shards
+        cache -= self._duals_bytes / shards
         return Layout(fit.view, int(cache), together, mixing_step(blocks, shards), HELD_BYTES_A_ROW)
 
-    def _duals_share(self, shards: int) -> float:
-        size = self.survey.rows * bytes_a_row(len(self.class_weights), shards)
-        return size / (_DUALS_SHARE * self.room)
+    @property
+    def _duals_bytes(self) -> int:
+        return self.survey.rows * bytes_a_row(len(self.class_weights))
 
 
 class Unfinished(NamedTuple):

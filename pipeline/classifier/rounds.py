@@ -30,6 +30,7 @@ from corpusvec.pipeline.tasks import compute, persist, task
 
 HELD_BYTES_A_ROW = 4 * (3 * LANES + 1) + LANES + 8  # of `Duals` and their order, during a round
 _MOST_ROUNDS = 60  # on one shard
+_DRAG = 0.7  # one shard needs little momentum
 _EASED = 0.08  # of the turns
 _TURNS = 32  # pieces take turns, since each may hold one class only
 
@@ -38,7 +39,7 @@ class _Kept(NamedTuple):
     """What a piece carries from round to round."""
 
     alphas: Array
-    earlier: Array | None  # the alphas of the round before, for momentum
+    earlier: Array  # the alphas of the round before, for momentum
     gains: Array | None
     squares: Array
 
@@ -49,9 +50,9 @@ class _Round(NamedTuple):
     momentum: float
 
 
-def bytes_a_row(classes: int, shards: int) -> int:
+def bytes_a_row(classes: int) -> int:
     """Of the `_Kept` from this round and the last, which share all but their newest alphas."""
-    return 4 * (min(classes, LANES) * (3 if shards == 1 else 4) + 1)
+    return 4 * (min(classes, LANES) * 4 + 1)
 
 
 def descend_in_rounds(
@@ -65,8 +66,8 @@ def descend_in_rounds(
     kept: list[Any] = [{}] * len(shards)
     crowd, untrained, best, rising = len(shards), None, 0.0, 0
     for number in range(int(_MOST_ROUNDS * crowd**0.5)):
-        this = _Round(number, crowd, max(rising - 1, 0) / (rising + 2) if crowd > 1 else 0)
-        start = task(_ahead, solution, last, momentum=this.momentum) if this.momentum else solution
+        this = _Round(number, crowd, min(max(rising - 1, 0) / (rising + 2), 1 - _DRAG / crowd))
+        start = task(_ahead, solution, last, momentum=this.momentum)
         ends: list[Any] = [
             task(_sweep_shard, shard, own, problem, start, this=this)
             for shard, own in zip(shards, kept, strict=True)
@@ -115,8 +116,8 @@ def _sweep_shard(
         shares[0] += dual_terms(duals, problem.c)
         alphas = duals.alphas[:, :columns].copy()
         gains = None if emphasis is None or number in last else duals.gains[:, :columns].copy()
-        old = last.get(number, _Kept(alphas, None, gains, duals.squares))
-        kept[number] = old._replace(alphas=alphas, earlier=old.alphas if this.crowd > 1 else None)
+        old = last.get(number, _Kept(alphas, alphas, gains, duals.squares))
+        kept[number] = old._replace(alphas=alphas, earlier=old.alphas)
 
     held = [resume(number, piece) for number, (piece,) in enumerate(shard.kept)]
     # In the same order every round, the descent would take several times as many.
@@ -148,9 +149,7 @@ def _resume(
     gains = kept.gains if kept else None
     duals = duals_of(rows.matrix, problem.targets(labels), emphasis, spellings, gains)
     if kept:
-        alphas = kept.alphas
-        if momentum and kept.earlier is not None:
-            alphas = _beyond(alphas, kept.earlier, momentum)  # the sweep mends negative ones
+        alphas = _beyond(kept.alphas, kept.earlier, momentum)  # the sweep mends negative ones
         duals.alphas[:, : len(problem.columns)], duals.squares[:] = alphas, kept.squares
     elif spellings:
         duals.squares[:] = rows.matrix.product_squares(spellings, rows.width)
