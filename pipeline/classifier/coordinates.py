@@ -55,7 +55,7 @@ def sweep(
         foresee(duals, order[min(turn + 1, len(order) - 1)], weights)
         terms, values = entries_of(duals, row)
         if np.isnan(duals.squares[row]):
-            duals.squares[row] = square_of(duals, row, values)
+            duals.squares[row] = square_of(duals, row, terms, values)
         multiply_row(duals.dense, row, terms, values, weights, awake, products)
         moved = stays = False
         for column in range(LANES):

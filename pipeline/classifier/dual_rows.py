@@ -35,6 +35,7 @@ class Duals(NamedTuple):
     spelling_values: Array
     spelt_terms: Array  # room for one row, spelt out
     spelt_values: Array
+    by_ngram: Array  # zeros, in which such a row's repeats are added up
     emphasis: Array
     targets: Array
     gains: Array
@@ -58,12 +59,9 @@ def duals_of(
     """
     targets = padded(targets)
     matrices = (rows, *_NO_SPARSE) if isinstance(rows, np.ndarray) else (_NO_MATRIX, *rows.arrays)
-    room = len(spellings.values) if spellings else 0
-    spelling = (
-        *(spellings.arrays if spellings else _NO_SPARSE),
-        np.empty(room, np.int32),
-        np.empty(room, np.float32),
-    )
+    edges, ngrams, factors = spellings.arrays if spellings else _NO_SPARSE
+    by_ngram = np.zeros(ngrams.max(initial=-1) + 1, np.float32)
+    spelling = edges, ngrams, factors, np.empty_like(ngrams), np.empty_like(factors), by_ngram
     if isinstance(rows, Sparse) and gains is None and emphasis is not None:
         gains = inverse_roots(rows.times(emphasis))
     gains = np.ones_like(targets) if gains is None else padded(gains)
@@ -140,14 +138,20 @@ def _spell(
 
 
 @inlined
-def square_of(duals: Duals, row: int, values: Array) -> np.float32:
+def square_of(duals: Duals, row: int, terms: Array, values: Array) -> np.float32:
     if len(duals.emphasis):
         return np.float32(1)
     if len(duals.dense):
         return _dot(duals.dense, row, duals.dense, row)
-    total = np.float32(0)
-    for value in values:
+    total, sums = np.float32(0), duals.by_ngram
+    for entry in range(len(values)):
+        value = values[entry]
         total += value * value
+        if len(sums):
+            total += np.float32(2) * value * sums[terms[entry]]
+            sums[terms[entry]] += value
+    for entry in range(len(terms) if len(sums) else 0):
+        sums[terms[entry]] = 0
     return total
 
 

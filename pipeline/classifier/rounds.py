@@ -151,8 +151,6 @@ def _resume(
     if kept:
         alphas = _beyond(kept.alphas, kept.earlier, momentum)  # the sweep mends negative ones
         duals.alphas[:, : len(problem.columns)], duals.squares[:] = alphas, kept.squares
-    elif spellings:
-        duals.squares[:] = rows.matrix.product_squares(spellings, rows.width)
     return duals
 
 

@@ -44,10 +44,6 @@ class Sparse:
         values = Ragged(self.values, self.terms.offsets).take(rows).values
         return Sparse(self.terms.take(rows), values)
 
-    def product_squares(self, other: "Sparse", width: int) -> Array:
-        """The squared length of each row of `times_sparse`, without holding them."""
-        return _product_squares(*self.arrays, *other.arrays, width)
-
     def times_sparse(self, other: "Sparse", width: int) -> "Sparse":
         from scipy.sparse import csr_matrix
 
@@ -90,30 +86,6 @@ def _add_transposed_times(
             for entry in range(offsets[row], offsets[row + 1]):
                 old = load(out, terms[entry], column)
                 store(out, terms[entry], column, multiply_add(spread(values[entry]), factors, old))
-
-
-@kernel
-def _product_squares(
-    offsets: Array,
-    terms: Array,
-    values: Array,
-    edges: Array,
-    columns: Array,
-    factors: Array,
-    width: int,
-) -> Array:
-    squares = np.empty(len(offsets) - 1, np.float32)
-    sums, owners = np.zeros(width, np.float32), np.full(width, -1, np.int32)
-    for row in range(len(squares)):
-        total = 0.0
-        for entry in range(offsets[row], offsets[row + 1]):
-            for part in range(edges[terms[entry]], edges[terms[entry] + 1]):
-                column, added = np.uint32(columns[part]), values[entry] * factors[part]
-                old = sums[column] * np.float32(owners[column] == row)
-                sums[column], owners[column] = old + added, row
-                total += added * (old + old + added)
-        squares[row] = total
-    return squares
 
 
 @kernel

@@ -43,14 +43,14 @@ def group_document(**attributes: Any) -> bytes:
 
 def with_trailer(data: bytes | memoryview) -> bytes:
     """As Zarr's crc32c codec writes it."""
-    return b"".join([data, _crc(data)])
+    return b"".join([data, trailer(data)])
 
 
 def without_trailer(data: bytes) -> memoryview | None:
     """None if the data is damaged."""
     body = memoryview(data)[:-4]
-    return body if _crc(body) == data[-4:] else None
+    return body if trailer(body) == data[-4:] else None
 
 
-def _crc(data: bytes | memoryview) -> bytes:
+def trailer(data: bytes | memoryview) -> bytes:
     return int(google_crc32c.value(np.frombuffer(data, np.uint8))).to_bytes(4, "little")

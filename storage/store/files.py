@@ -13,6 +13,7 @@ from corpusvec.storage.corpus.files import public_url
 from corpusvec.storage.errors import DamagedStoreError, StorageError
 
 Url = str | os.PathLike[str]
+Content = bytes | list[bytes | memoryview]  # in pieces, it need not be copied
 
 DRAFT = ".draft-"
 _BULK_BYTES = 4 << 20
@@ -50,7 +51,7 @@ class Files:
         return DamagedStoreError(f"{self}/{path} {how}")
 
     def write(
-        self, contents: Mapping[str, bytes] | Iterable[tuple[str, bytes]], durable: bool = True
+        self, contents: Mapping[str, bytes] | Iterable[tuple[str, Content]], durable: bool = True
     ) -> None:
         """Replace these files. Durable ones outlast a power cut once this returns.
 
@@ -60,7 +61,7 @@ class Files:
         if self.is_local:
             self._write_to_disk(pairs, durable)
             return
-        held = dict(pairs)
+        held = {path: b"".join(_pieces(data)) for path, data in pairs}
 
         def upload(path: str) -> None:
             with self._trying("write", path) as (fs, full):
@@ -68,7 +69,7 @@ class Files:
 
         _together(upload, held)
 
-    def _write_to_disk(self, pairs: Iterable[tuple[str, bytes]], durable: bool) -> None:
+    def _write_to_disk(self, pairs: Iterable[tuple[str, Content]], durable: bool) -> None:
         drafts: dict[str, Path] = {}
 
         def replace(path: str) -> None:
@@ -159,13 +160,17 @@ def _together(action: Callable[[str], None], paths: Collection[str]) -> None:
         list((pool.map if len(paths) > 1 else map)(action, paths))
 
 
+def _pieces(data: Content) -> list[bytes | memoryview]:
+    return data if isinstance(data, list) else [data]
+
+
 @contextmanager
-def _draft(target: Path, data: bytes, durable: bool) -> Iterator[Path]:
+def _draft(target: Path, data: Content, durable: bool) -> Iterator[Path]:
     os.makedirs(target.parent, exist_ok=True)
     draft = target.with_name(DRAFT + uuid.uuid4().hex)
     try:
         with draft.open("wb") as file:
-            file.write(data)
+            file.writelines(_pieces(data))
             if durable:
                 _release(file)
         yield draft

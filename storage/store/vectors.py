@@ -10,10 +10,10 @@ from corpusvec.storage.store.checksums import (
     digest,
     group_document,
     read_sealed,
-    with_trailer,
+    trailer,
     without_trailer,
 )
-from corpusvec.storage.store.files import Files
+from corpusvec.storage.store.files import Content, Files
 from corpusvec.storage.store.manifest import BlockRef, VectorsRef
 from corpusvec.storage.store.parts import Array, encoded, new_array, strings
 
@@ -55,13 +55,13 @@ def write_rows(
     _id_array(buffers, ref)[start : start + len(ids)] = strings(ids)
     del buffers["id/zarr.json"]
 
-    def contents() -> Iterator[tuple[str, bytes]]:
+    def contents() -> Iterator[tuple[str, Content]]:
         for first in range(0, len(ids), ref.chunk_rows):
             chunk = vectors(np.arange(first, min(first + ref.chunk_rows, len(ids))))
             if padding := ref.chunk_rows - len(chunk):
                 chunk = np.pad(chunk, [(0, padding), (0, 0)], constant_values=np.nan)
-            data = with_trailer(np.ascontiguousarray(chunk, _stored_type(ref)).data)
-            yield _chunk_path(ref, (start + first) // ref.chunk_rows), data
+            data = np.ascontiguousarray(chunk, _stored_type(ref)).data
+            yield _chunk_path(ref, (start + first) // ref.chunk_rows), [data, trailer(data)]
         yield from ((f"{ref.path}/{name}", data) for name, data in encoded(buffers).items())
 
     files.write(contents())
