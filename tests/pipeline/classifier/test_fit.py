@@ -1,3 +1,5 @@
+import pickle
+import sys
 from dataclasses import replace
 
 import dask
@@ -12,6 +14,7 @@ from corpusvec.pipeline.bundles import from_bundle, to_bundle
 from corpusvec.pipeline.classifier.examples import LoadedExamples
 from corpusvec.pipeline.classifier.fit import fit_classifier
 from corpusvec.pipeline.classifier.model import Classifier
+from corpusvec.pipeline.classifier.shards import Layout, Shard
 from corpusvec.pipeline.classifier.views import view_rows
 from corpusvec.pipeline.ragged import Ragged
 from corpusvec.pipeline.settings import resolve_settings
@@ -109,6 +112,44 @@ def test_every_view_reaches_linearsvcs_objective(model, sample, limits, composed
             best += ((oracle.coef_**2).sum() + oracle.intercept_[0] ** 2) / 2
             best += view.c * ((1 - signs * oracle.decision_function(matrix)).clip(0) ** 2).sum()
         assert ours == pytest.approx(best, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "without", [("rounds._DRAG", 4), ("shards._FEWEST_MIXED", 1)], ids=["momentum", "mixing"]
+)
+def test_shards_of_a_sorted_file_need_more_rounds(without, model, monkeypatch):
+    def rounds_with(name, value):
+        monkeypatch.setattr(f"corpusvec.pipeline.classifier.{name}", value)
+        steps = {}
+        fit(
+            model,
+            max_sample_rows=150,
+            c_grid=[1],
+            progress=lambda n, done, _: steps.update({n: done}),
+        )
+        return steps["train on n-grams"]
+
+    monkeypatch.setattr("corpusvec.pipeline.classifier.large._TERMS_A_SHARD", 1)
+    usual = rounds_with("fit.task_slots", lambda: [None] * 8)
+    assert rounds_with(*without) > 1.5 * usual
+
+
+def test_a_model_that_is_not_linear_trains_on_its_stored_vectors():
+    model = WSDV(sparsity=0.5, **SMALL).fit(TEXTS).model_
+    chosen = {"max_sample_rows": 150, "features": "vectors"}
+    known, unknown = (fit(model, composed=composed, **chosen) for composed in (True, False))
+    np.testing.assert_allclose(known.vectors.weights, unknown.vectors.weights, atol=1e-4)
+
+
+def test_a_spilled_shard_keeps_less_and_holds_the_same_rows(model):
+    labels = Ragged.from_lists([[0]] * 100)
+    tokens = (model.tokenizer(TEXTS[first : first + 100]) for first in range(0, 900, 100))
+    blocks = [LoadedExamples(labels, np.empty(0), block, None, model) for block in tokens]
+    shard = Shard.load(blocks, None, [0] * 9, Layout("vectors", 10**9))
+    spilled = pickle.loads(pickle.dumps(shard))
+    for (rows, _), (again, _) in zip(shard, spilled, strict=True):
+        assert np.array_equal(rows.matrix.values, again.matrix.values)
+    assert 0.4 < sys.getsizeof(spilled) / sys.getsizeof(shard) < 0.7
 
 
 def test_the_estimate_is_chance_when_labels_are_noise(model):

@@ -64,3 +64,19 @@ def test_cutting_keeps_every_row_once_and_in_order(seed):
     every = [(source, row) for source, rows in enumerate(counts) for row in range(rows)]
     assert [place for block in blocks for place in block] == every
     assert all(0 < len(block) <= 101 for block in blocks)
+
+
+def test_files_from_an_iterator_appear_only_once_all_are_made(tmp_path):
+    files, large = Files.at(tmp_path), bytes(5 << 20)
+
+    def contents(fails):
+        yield "a/large", [memoryview(large), b"end"]
+        if fails:
+            raise KeyboardInterrupt
+        yield "a/small", b"small"
+
+    with pytest.raises(KeyboardInterrupt):
+        files.write(contents(fails=True))
+    assert not files.sizes("a")
+    files.write(contents(fails=False))
+    assert (files.read("a/large"), files.read("a/small")) == (large + b"end", b"small")
