@@ -1,17 +1,21 @@
-"""A default run on 120,000 and on 1.2M documents, stage by stage, and what that implies."""
+"""A default run on 120,000 to 3M documents, stage by stage, and what that implies."""
 
 import json
+import math
+import shutil
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from benchmarks.generate import grow, write
 from benchmarks.harness import Table, load_split, split_path, timed
 from benchmarks.monitor import OTHER, Watched, watch
 
-SIZES = (120_000, 1_200_000)
+SIZES = SMALL, LARGE, HUGE = 120_000, 1_200_000, 3_000_000
 WORKERS = ("--workers", 2, "--memory-limit", "2GB")
 FAR_DOCUMENTS, FAR_WORKERS = 100_000_000, 100
+N_GRAMS = "train on n-grams"
 CAPPED = (
     OTHER,
     "train word vectors",
@@ -27,10 +31,11 @@ def measure(corpora: Path) -> Iterator[Table]:
         for size in SIZES:
             path = grown(corpora, size, Path(scratch))
             runs[size] = _run(corpora, path)
-        peer = timed(lambda: _dask_ml_accuracy(path, corpora))
+            if size == LARGE:
+                peer = timed(partial(_dask_ml_accuracy, path, corpora))
     yield _totals(runs, peer)
     yield _stages(runs)
-    yield _projection(runs[SIZES[-1]], SIZES[-1])
+    yield _projection(runs[LARGE], LARGE)
 
 
 def grown(corpora: Path, size: int, folder: Path) -> Path:
@@ -39,7 +44,9 @@ def grown(corpora: Path, size: int, folder: Path) -> Path:
 
 def _run(corpora: Path, path: Path) -> Watched:
     test = split_path(corpora, "agnews", "test")
-    return watch("run", path, "--test", test, "--out", path.with_suffix(".zarr"), *WORKERS)
+    watched = watch("run", path, "--test", test, "--out", path.with_suffix(".zarr"), *WORKERS)
+    shutil.rmtree(path.with_suffix(".zarr"))
+    return watched
 
 
 def _gigabytes(count: float) -> str:
@@ -64,22 +71,25 @@ def _totals(runs: dict[int, Watched], peer: tuple[float, float]) -> Table:
         "with no memory limit; it stores no vectors."
     )
     seconds, accuracy = f"{peer[0]:.0f}", f"{100 * peer[1]:.2f}"
-    rows.append(["dask-ml", f"{max(runs):,}", seconds, accuracy, "-", "-", "-"])
+    rows.append(["dask-ml", f"{LARGE:,}", seconds, accuracy, "-", "-", "-"])
     header = ["", "documents", "seconds", "accuracy", "client GB", "worker GB", "restarts"]
     return Table(f"Whole runs of up to {max(runs):,} documents", method, header, rows)
 
 
 def _stages(runs: dict[int, Watched]) -> Table:
-    small, large = (runs[size].stages for size in SIZES)
     rows = [
         [
-            *(name, f"{small[name].seconds:.1f}" if name in small else "-", f"{cost.seconds:.1f}"),
+            name,
+            *(
+                f"{run.stages[name].seconds:.1f}" if name in run.stages else "-"
+                for run in runs.values()
+            ),
             *map(_gigabytes, (cost.client, cost.worker, cost.read, cost.written, cost.traffic)),
         ]
-        for name, cost in large.items()
+        for name, cost in runs[LARGE].stages.items()
     ]
     method = (
-        f"The same runs. Bytes are GB at {SIZES[-1]:,} documents: peak resident memory, what the "
+        f"The same runs. Bytes are GB at {LARGE:,} documents: peak resident memory, what the "
         "workers read and wrote (traffic too, when the store is on S3), and Dask's own traffic."
     )
     header = ["stage", *(f"s at {size:,}" for size in SIZES)]
@@ -92,6 +102,7 @@ def _projection(watched: Watched, size: int) -> Table:
         name: cost.seconds * (1 if name in CAPPED else growth * 2 / FAR_WORKERS)
         for name, cost in watched.stages.items()
     }
+    projected[N_GRAMS] *= math.sqrt(FAR_WORKERS / 2)
     moved = {
         name: (cost.read + cost.written) * growth * (name not in CAPPED)
         for name, cost in watched.stages.items()
@@ -109,10 +120,11 @@ def _projection(watched: Watched, size: int) -> Table:
     serial = sum(seconds for name, seconds in projected.items() if name in CAPPED)
     method = (
         f"**A projection, not a measurement**, to {FAR_DOCUMENTS:,} documents in many files on "
-        f"{FAR_WORKERS} one-core workers. Stages that a setting caps keep their time; the others "
-        "grow with the corpus and divide perfectly, and the store is assumed to keep up. That "
-        f"gives {total / 60:.0f} minutes, with a serial share of {serial / total:.0%}. It is a "
-        "floor: the n-gram views need more rounds on more workers."
+        f"{FAR_WORKERS} one-core workers of 4 GB, from the run of {size:,}. Stages that a setting "
+        "caps keep their time. The others grow with the corpus and divide perfectly, except that "
+        "the n-gram rounds grow with the root of the shards. The store and the network are "
+        f"assumed to keep up. That gives {total / 60:.0f} minutes, with a serial share of "
+        f"{serial / total:.0%}."
     )
     return Table("Projection", method, ["stage", "parallel", "seconds", "store GB/s needed"], rows)
 

@@ -4,42 +4,38 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from benchmarks.harness import Table
 from benchmarks.monitor import watch
 from benchmarks.scale import grown
 
-SIZE, PREDICTED = 250_000, 1_000_000
+SIZE, ROUNDS = 1_200_000, 3
 
 
 def measure(corpora: Path) -> Iterator[Table]:
     with tempfile.TemporaryDirectory() as scratch:
-        paths = [grown(corpora, size, Path(scratch)) for size in (SIZE, PREDICTED)]
-        rounds = [[_stage_seconds(*paths, workers=count) for count in (1, 2)] for _ in range(2)]
-    one, two = (
-        {name: min(first[name], second[name]) for name in first}
-        for first, second in zip(*rounds, strict=True)
-    )
-    rows = [
-        [name, f"{seconds:.1f}", f"{two[name]:.1f}", f"{seconds / two[name]:.2f}x"]
-        for name, seconds in one.items()
-        if seconds >= 0.5
-    ]
+        path = grown(corpora, SIZE, Path(scratch))
+        rounds = [[_stage_seconds(path, count) for count in (1, 2)] for _ in range(ROUNDS)]
+    rows: list[list[object]] = []
+    for name in rounds[0][0]:
+        one, two = (median(runs[side][name] for runs in rounds) for side in (0, 1))
+        ratios = ", ".join(f"{alone[name] / pair[name]:.2f}" for alone, pair in rounds)
+        if one >= 2:
+            rows.append([name, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}x", ratios])
     method = (
-        f"A default `run` on {SIZE:,} documents grown from AG News, and `predict` on "
-        f"{PREDICTED:,}; workers of one thread and 2 GB, the better of two rounds. The client and "
-        "scheduler share the workers' two cores. Stages under half a second are left out."
+        f"A default `run`, and `predict`, on one file of {SIZE:,} documents grown from AG News. "
+        f"Workers have one thread and 2 GB; times are medians of {ROUNDS} rounds. The client and "
+        "scheduler share the workers' two cores. Stages under two seconds are left out."
     )
-    yield Table("Two workers against one", method, ["stage", "1, s", "2, s", "speed-up"], rows)
+    header = ["stage", "1, s", "2, s", "speed-up", "in each round"]
+    yield Table("Two workers against one", method, header, rows)
 
 
-def _stage_seconds(path: Path, new: Path, workers: int) -> dict[str, float]:
-    store, where = (
-        path.with_name(f"{workers}.zarr"),
-        ("--workers", workers, "--memory-limit", "2GB"),
-    )
+def _stage_seconds(path: Path, workers: int) -> dict[str, float]:
+    store, where = path.with_suffix(".zarr"), ("--workers", workers, "--memory-limit", "2GB")
     stages = watch("run", path, "--out", store, *where).stages
-    predicting = watch("predict", store, new, "--out", path.with_suffix(".parquet"), *where)
+    predicting = watch("predict", store, path, "--out", path.with_suffix(".parquet"), *where)
     shutil.rmtree(store)
     stages["predict"] = predicting.stages["predict"]
     return {name: cost.seconds for name, cost in stages.items()}

@@ -3,18 +3,21 @@
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.harness import Table, load_split
 from corpusvec.jobs.cluster import open_cluster
 from corpusvec.pipeline import WSDV
+from corpusvec.pipeline.classifier import fit, large
 from corpusvec.pipeline.classifier.examples import LoadedExamples
-from corpusvec.pipeline.classifier.fit import fit_classifier
 from corpusvec.pipeline.ragged import Ragged
 from corpusvec.pipeline.settings import resolve_settings
+from corpusvec.pipeline.tasks import task_slots
 
 CORPORA, BLOCKS, SAMPLED = ("agnews", "r8", "20ng"), 16, 0.1
+SHARDS = (1, 2, 8)  # of each n-gram view
 
 
 def measure(corpora: Path) -> Iterator[Table]:
@@ -23,10 +26,11 @@ def measure(corpora: Path) -> Iterator[Table]:
     method = (
         f"Each view at C = 1, forced to stream from a sample of {SAMPLED:.0%} of the rows: "
         f"{BLOCKS} blocks in file order on 2 workers. Excess is its objective over the in-memory "
-        "solver's, as a share. The n-gram views run side by side, 8 classes at a time, and "
-        "their figure is the slower one's rounds in all."
+        "solver's, as a share. The n-gram views run side by side, 8 classes at a time; their passes "
+        "are the slower one's rounds in all, and their excess is the larger. Shards are forced "
+        "too, as on a cluster of twice as many workers."
     )
-    yield Table("The streamed SVM", method, ["corpus", "view", "passes", "excess"], rows)
+    yield Table("The streamed SVM", method, ["corpus", "view", "shards", "passes", "excess"], rows)
 
 
 def _rows(name: str, texts: list[str], labels: list[str]) -> Iterator[list[object]]:
@@ -35,14 +39,14 @@ def _rows(name: str, texts: list[str], labels: list[str]) -> Iterator[list[objec
     for rows in np.array_split(np.arange(len(texts)), BLOCKS):
         tokens = model.tokenizer([texts[row] for row in rows])
         own = Ragged.from_lists(numbers[rows, None].tolist())
-        blocks.append(LoadedExamples(own, model.compose(tokens), tokens))
+        blocks.append(LoadedExamples(own, model.compose(tokens), tokens, model=model))
     signs, passes = np.where(numbers[:, None] == np.arange(len(classes)), 1, -1), {}
 
     def objectives(**chosen: Any) -> dict[str, float]:
         settings, found = resolve_settings(c_grid=[1], folds=2, **chosen), {}
         context: dict[str, Any] = {"memory": 2**33, "threads": 1}
         context["progress"] = lambda stage, done, _: passes.update({stage: done})
-        for view in fit_classifier(blocks, classes.tolist(), settings, **context).views:
+        for view in fit.fit_classifier(blocks, classes.tolist(), settings, **context).views:
             scores = np.vstack(
                 [view.scores(b.tokens() if view.table else b.matrix) for b in blocks]
             )
@@ -51,10 +55,14 @@ def _rows(name: str, texts: list[str], labels: list[str]) -> Iterator[list[objec
         return found
 
     best = objectives()
-    for view, value in objectives(max_sample_rows=int(SAMPLED * len(texts))).items():
-        yield [
-            name,
-            view,
-            passes["train on vectors" if view == "vectors" else "train on n-grams"],
-            f"{value / best[view] - 1:+.1e}",
-        ]
+    for shards in SHARDS:
+        with (
+            patch.object(fit, "task_slots", return_value=task_slots() * shards),
+            patch.object(large, "_TERMS_A_SHARD", 1),
+        ):
+            found = objectives(max_sample_rows=int(SAMPLED * len(texts)))
+        excess = {view: value / best[view] - 1 for view, value in found.items()}
+        vectors = excess.pop("vectors")
+        if shards == 1:
+            yield [name, "vectors", 2, passes["train on vectors"], f"{vectors:+.1e}"]
+        yield [name, "n-grams", shards, passes["train on n-grams"], f"{max(excess.values()):+.1e}"]
