@@ -26,9 +26,9 @@ def measure(corpora: Path) -> Iterator[Table]:
     method = (
         f"Each view at C = 1, forced to stream from a sample of {SAMPLED:.0%} of the rows: "
         f"{BLOCKS} blocks in file order on 2 workers. Excess is its objective over the in-memory "
-        "solver's, as a share. The n-gram views run side by side, 8 classes at a time; their passes "
-        "are the slower one's rounds in all, and their excess is the larger. Shards are forced "
-        "too, as on a cluster of twice as many workers."
+        "solver's, as a share. The n-gram views run side by side, 8 classes at a time; their "
+        "passes are the slower one's rounds in all, and their excess is the larger. Shards are "
+        "forced too, as on a cluster of twice as many workers."
     )
     yield Table("The streamed SVM", method, ["corpus", "view", "shards", "passes", "excess"], rows)
 

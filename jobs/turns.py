@@ -8,6 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 Frames = list[pl.DataFrame]
 
-_MOST_READERS = 64  # each passes over the whole file, about a hundred times as fast as it predicts
+_MOST_READERS = 64  # since each passes over the whole file
+_STRETCH_BYTES = PIECES_A_STRETCH * PIECE_BYTES
 _AHEAD = 2  # tasks of one reader are under way at once
 _MOST_LOSSES = 4  # of workers, during one stretch
 _FIRST_WAIT_SECONDS = 2
@@ -37,7 +39,7 @@ _FIRST_WAIT_SECONDS = 2
 def is_worth_turns(part: Part, cluster: Cluster) -> bool:
     """Whether the workers see this file, and it has a few stretches for each."""
     file, readers = part.files[0], min(cluster.slots, _MOST_READERS)
-    if part.turns(readers) == [None] or file.size < 2 * readers * PIECES_A_STRETCH * PIECE_BYTES:
+    if file.size < _AHEAD * readers * _STRETCH_BYTES or not part.has_quick_stretches():
         return False
     return cluster.checks is None or cluster.checks.all_pass(file.check_unchanged)
 
@@ -54,8 +56,8 @@ def map_in_turns(
                 for results in readers.results_from(stretch):
                     yield from results
                     stretch, losses = stretch + 1, 0
-            except _ClusterChangedError:
-                losses += 1
+            except _DealAgainError as error:
+                losses += error.lost
             else:
                 return
     raise ClusterError(
@@ -64,8 +66,9 @@ def map_in_turns(
     )
 
 
-class _ClusterChangedError(Exception):
-    pass
+@dataclass
+class _DealAgainError(Exception):
+    lost: bool  # the worker of the stretch that is due
 
 
 class _Readers:
@@ -84,14 +87,14 @@ class _Readers:
     def results_from(self, stretch: int) -> Iterator[list[Any]]:
         """Each stretch's, until every reader has come to the end."""
         count, ended = len(self._homes), 0
-        self._check_cluster()
+        if not count:
+            raise _DealAgainError(lost=False)
         cursors = [self._submit(n, partial(self._cursor, Turn(n, count))) for n in range(count)]
         while ended < count:
-            for ahead in range(stretch + len(self._pending), stretch + _AHEAD * count):
-                self._pending.append(
-                    self._submit(ahead, self._apply, cursors[ahead % count], ahead)
-                )
-            results = self._next_results()
+            for later in range(stretch + len(self._pending), stretch + _AHEAD * count):
+                cursor = cursors[later % count]
+                self._pending.append(self._submit(later, self._apply, cursor, later))
+            results = self._results_of(stretch)
             stretch, ended = stretch + 1, ended + 1 if results is None else 0
             yield results or []
 
@@ -103,10 +106,10 @@ class _Readers:
         home = self._homes[stretch % len(self._homes)]
         return self._client.submit(*call, workers=[home], pure=False)
 
-    def _next_results(self) -> list[Any] | None:
+    def _results_of(self, stretch: int) -> list[Any] | None:
         seconds = _FIRST_WAIT_SECONDS
         while True:
-            self._check_cluster()
+            self._check_cluster(stretch)
             try:
                 results = self._pending[0].result(seconds)
             except TimeoutError:
@@ -117,11 +120,11 @@ class _Readers:
                 self._pending.popleft()
                 return results
 
-    def _check_cluster(self) -> None:
+    def _check_cluster(self, stretch: int) -> None:
         present = slots_of(self._client)
-        doubled = min(len(present), _MOST_READERS) >= 2 * len(self._homes)
-        if doubled or not set(self._homes) <= set(present):
-            raise _ClusterChangedError
+        lost = self._homes[stretch % len(self._homes)] not in present
+        if lost or min(len(present), _MOST_READERS) >= 2 * len(self._homes):
+            raise _DealAgainError(lost)
 
 
 def _apply(function: Callable[[pl.DataFrame], R], cursor: "Cursor", stretch: int) -> list[R] | None:

@@ -56,12 +56,12 @@ def current_client() -> Any:
 
 def first_done(nodes: Sequence[Delayed]) -> int:
     """Wait for one of these persisted tasks to end, and give its place."""
-    if not current_client():
+    if not (client := current_client()):
         return 0
-    from distributed import futures_of, wait
+    from distributed import as_completed, futures_of
 
     futures = [futures_of(node)[0] for node in nodes]
-    return futures.index(wait(futures, return_when="FIRST_COMPLETED").done.pop())
+    return futures.index(next(as_completed(futures, loop=client.loop)))
 
 
 def task_slots() -> list[str | None]:

@@ -27,6 +27,7 @@ CONFIG: dict[str, object] = {
     "distributed.scheduler.worker-ttl": None,  # the launcher notices deaths; a long task is not one
     "distributed.worker.http.routes": [],
     "distributed.worker.memory.pause": False,  # a lone paused worker would never resume
+    "distributed.worker.memory.spill": 0.85,  # an SVM's shard is needed again at once
     "distributed.worker.profile.enabled": False,
     "distributed.admin.large-graph-warning-threshold": "1GB",
     "distributed.admin.system-monitor.gil.enabled": False,

@@ -37,11 +37,11 @@ class Plan:
     chances: Array  # of a row of each class to be sampled
     class_weights: Array
     streamed: frozenset[str]  # the views that are too large for one worker
+    warm: frozenset[str]  # the views that an older classifier can start
     memory: int
     hessian_stride: int
     words: int  # that the vectors are sums of; 0 if they must be read whole
     slots: list[str | None]
-    warm: frozenset[str]  # the views that an older classifier can start
 
     @property
     def room(self) -> int:

@@ -121,9 +121,9 @@ def _sweep_shard(
 
     held = [resume(number, piece) for number, (piece,) in enumerate(shard.kept)]
     # In the same order every round, the descent would take several times as many.
-    turns = chance.permutation(
-        np.r_[-_TURNS * bool(held) : 0, len(held) : len(shard.batches)]
-    ).tolist()
+    # A negative turn takes some rows of every piece that is held; any other reads a batch.
+    unread = range(len(held), len(shard.batches))
+    turns = chance.permutation([*range(-_TURNS if held else 0, 0), *unread]).tolist()
     for turn, left in zip(turns, range(len(turns), 0, -1), strict=True):
         # Common n-grams follow the last few rows, so smaller steps at the end leave less noise.
         how = moving, problem.c, float(this.crowd), min((left - 0.5) / (_EASED * len(turns)), 1.0)

@@ -74,11 +74,11 @@ class Shard:
         return self._bytes  # or Dask would think it cheap to move between workers
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A worker that is short of memory spills its shard, which then keeps half as much."""
-        layout = (
-            self._layout._replace(cache_bytes=self._bytes // 2) if self._bytes else self._layout
-        )
-        return Shard, (self.batches, self._table, layout)
+        """Without the rows, which a spill would copy when memory is shortest.
+
+        It keeps the same ones again, so that a round which is repeated gives the same result.
+        """
+        return Shard, (self.batches, self._table, self._layout)
 
     def __iter__(self) -> Iterator[Piece]:
         return chain(*self.kept, *map(self.read, self.batches[len(self.kept) :]))

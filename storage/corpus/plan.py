@@ -55,6 +55,13 @@ class Part:
         readers = min(workers, _MOST_READERS)
         return [Turn(number, readers) for number in range(readers)]
 
+    def has_quick_stretches(self) -> bool:
+        """Whether this is one file whose stretches are all small, and quick to pass over."""
+        if len(self.files) > 1 or self.files[0].name.lower().endswith((".bz2", ".xz")):
+            return False
+        with open_source(self.files[0], self.options, self.columns, []) as source:
+            return format_of(source) in ("jsonl", "csv", "fasttext", "lines")
+
     def read_turn(
         self, turn: Turn | None, rows: int, size: int, rejects: list[Reject] | None
     ) -> Iterator[tuple[int, pl.DataFrame]]:

@@ -7,6 +7,7 @@ from functools import partial
 
 import polars as pl
 import pytest
+from distributed import Client, LocalCluster, get_worker
 
 from corpusvec.jobs import evaluate, predict, streaming
 from corpusvec.jobs.cluster import ClusterError, open_cluster
@@ -19,6 +20,7 @@ from tests import news as corpus
 ROWS = [row | {"unused": "-" * 60_000} for row in corpus.records(1000)]  # eight stretches
 IDS = [row["id"] for row in ROWS]
 LIMITS = 50, 10**6
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +30,10 @@ def big(tmp_path_factory):
 
 def ids_of(frame):
     return frame["id"].to_list()
+
+
+def worker_and_ids(frame):
+    return get_worker().address, ids_of(frame)
 
 
 def dying_at(id_, once, frame):
@@ -70,6 +76,26 @@ def test_a_file_that_the_workers_see_otherwise_is_left_to_the_client(big, tmp_pa
         assert is_worth_turns(part, cluster)
         path.unlink()
         assert not is_worth_turns(part, cluster)
+
+
+def test_a_row_group_of_any_size_is_left_to_the_client(big, tmp_path):
+    pl.DataFrame(corpus.records(100)).write_parquet(tmp_path / "unnamed")
+    assert plan_corpus(big).has_quick_stretches()
+    assert not plan_corpus(tmp_path / "unnamed").has_quick_stretches()
+
+
+def test_a_worker_that_joins_gets_turns(big):
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **LOOPBACK) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        results = map_in_turns(worker_and_ids, plan_corpus(big), client, *LIMITS)
+        found = [next(results)]
+        cluster.scale(2)
+        client.wait_for_workers(2)
+        found += results
+    assert len({worker for worker, _ in found}) == 2
+    assert [id_ for _, ids in found for id_ in ids] == IDS
 
 
 def test_a_cursor_serves_stretches_in_any_order(big):

@@ -141,20 +141,31 @@ def test_a_model_that_is_not_linear_trains_on_its_stored_vectors():
     np.testing.assert_allclose(known.vectors.weights, unknown.vectors.weights, atol=1e-4)
 
 
-def test_a_spilled_shard_keeps_less_and_holds_the_same_rows(model):
+def test_a_spilled_shard_leaves_its_rows_and_makes_the_same_again(model):
     labels = Ragged.from_lists([[0]] * 100)
     tokens = (model.tokenizer(TEXTS[first : first + 100]) for first in range(0, 900, 100))
     blocks = [LoadedExamples(labels, np.empty(0), block, None, model) for block in tokens]
-    shard = Shard.load(blocks, None, [0] * 9, Layout("vectors", 10**9))
+    shard = Shard.load(blocks, None, [0] * 9, Layout("vectors", 50_000))
     spilled = pickle.loads(pickle.dumps(shard))
+    assert sys.getsizeof(spilled) < 1000 < sys.getsizeof(shard)
     for (rows, _), (again, _) in zip(shard, spilled, strict=True):
         assert np.array_equal(rows.matrix.values, again.matrix.values)
-    assert 0.4 < sys.getsizeof(spilled) / sys.getsizeof(shard) < 0.7
+    assert 0 < len(spilled.kept) == len(shard.kept) < len(blocks)
 
 
 def test_the_estimate_is_chance_when_labels_are_noise(model):
     fitted = fit(model, np.random.default_rng(0).permutation(Y))
     assert fitted.validation["scores"]["accuracy"] < 0.39
+
+
+def test_shards_leave_out_unlabelled_rows_and_blocks(model, monkeypatch):
+    monkeypatch.setattr("corpusvec.pipeline.classifier.fit.task_slots", lambda: [None] * 4)
+    for name in "_TERMS_A_SHARD", "_TERMS_A_PIECE":
+        monkeypatch.setattr(f"corpusvec.pipeline.classifier.large.{name}", 1)
+    labels = np.where((np.arange(len(Y)) % 3 > 0) & (np.arange(len(Y)) >= 200), Y, -1)
+    streamed = fit(model, labels, composed=True, c_grid=[1], max_sample_rows=100)
+    for view, best in zip(streamed.views, fit(model, labels, c_grid=[1]).views, strict=True):
+        np.testing.assert_allclose(view.coefficients(), best.coefficients(), atol=0.1)
 
 
 def test_unlabelled_rows_are_left_out_and_a_class_may_have_one_row(model):
