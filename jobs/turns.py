@@ -39,9 +39,10 @@ _FIRST_WAIT_SECONDS = 2
 def is_worth_turns(part: Part, cluster: Cluster) -> bool:
     """Whether the workers see this file, and it has a few stretches for each."""
     file, readers = part.files[0], min(cluster.slots, _MOST_READERS)
-    if file.size < _AHEAD * readers * _STRETCH_BYTES or not part.has_quick_stretches():
+    if file.size < _AHEAD * readers * _STRETCH_BYTES:
         return False
-    return cluster.checks is None or cluster.checks.all_pass(file.check_unchanged)
+    seen = cluster.checks is None or cluster.checks.all_pass(file.check_unchanged)
+    return seen and part.has_quick_stretches()
 
 
 def map_in_turns(
