@@ -29,6 +29,15 @@ def write_part(
     files: Files, folder: str, values: Mapping[str, Any], arrays: Mapping[str, Array]
 ) -> str:
     """Store JSON values and arrays under `folder`, and give the part's path."""
+    path, contents = pack_part(folder, values, arrays)
+    files.write(contents)
+    return path
+
+
+def pack_part(
+    folder: str, values: Mapping[str, Any], arrays: Mapping[str, Array]
+) -> tuple[str, dict[str, bytes]]:
+    """A part's path and files, for writing several parts at once."""
     buffers: dict[str, Any] = {}
     for name, array in arrays.items():
         rows = _CHUNK_BYTES // max(math.prod(array.shape[1:]) * array.itemsize, 1)
@@ -37,8 +46,7 @@ def write_part(
     hashes = {name: digest(data) for name, data in contents.items()}
     contents["zarr.json"] = group_document(values=values, files=hashes)
     path = f"{folder}/{checksum_of(contents['zarr.json'])}"
-    files.write({f"{path}/{name}": data for name, data in contents.items()})
-    return path
+    return path, {f"{path}/{name}": data for name, data in contents.items()}
 
 
 def new_array(

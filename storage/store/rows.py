@@ -1,6 +1,7 @@
 """Blocks as Polars frames: id, text, labels, carried columns, their hashes, and `arrived`."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -11,7 +12,7 @@ from corpusvec.storage.store.blocks import Block, LabelCodes
 from corpusvec.storage.store.files import Files
 from corpusvec.storage.store.keys import derived_id, hashes, keys_of, text_hashes
 from corpusvec.storage.store.manifest import BlockRef
-from corpusvec.storage.store.parts import Array, strings, write_part
+from corpusvec.storage.store.parts import Array, Bundle, pack_part, strings, write_part
 
 KEY = ["high", "low"]
 HASHES = [*KEY, "text_hash", "carry_hash"]
@@ -58,10 +59,14 @@ def write_block(files: Files, frame: pl.DataFrame) -> BlockRef:
         "hashes": frame.select(HASHES).to_numpy(order="c"),
         "arrived": frame["arrived"].to_numpy().astype(np.int32),
     }
+    parts = {
+        "texts": pack_part("texts", {"carried": names}, texts),
+        "ids": pack_part("ids", {}, ids),
+        "labels": pack_part("labels", *_label_bundle(frame["labels"])),
+    }
+    files.write(chain.from_iterable(contents.items() for _, contents in parts.values()))
     return BlockRef(
-        texts=write_part(files, "texts", {"carried": names}, texts),
-        ids=write_part(files, "ids", {}, ids),
-        labels=_write_labels(files, frame["labels"]),
+        **{name: path for name, (path, _) in parts.items()},
         rows=len(frame),
         live=len(frame),
         text_bytes=int(frame["text"].str.len_bytes().cast(pl.Int64).sum()),
@@ -93,14 +98,15 @@ def revise_block(block: Block, dead: Array, labels: dict[int, list[str]]) -> Blo
         ref = msgspec.structs.replace(ref, dead=path, live=len(alive))
     if labels:
         revised = [labels.get(row, old) for row, old in enumerate(block.whole().labels())]
-        ref = msgspec.structs.replace(ref, labels=_write_labels(files, label_series(revised)))
+        path = write_part(files, "labels", *_label_bundle(label_series(revised)))
+        ref = msgspec.structs.replace(ref, labels=path)
     return ref
 
 
-def _write_labels(files: Files, labels: pl.Series) -> str:
+def _label_bundle(labels: pl.Series) -> Bundle:
     names, codes, offsets = label_codes(labels)
     arrays = {"codes": codes, "counts": np.diff(offsets).astype(np.int32)}
-    return write_part(files, "labels", {"names": names}, arrays)
+    return {"names": names}, arrays
 
 
 def _carried_names(frame: pl.DataFrame) -> list[str]:
