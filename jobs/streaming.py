@@ -13,7 +13,6 @@ import polars as pl
 from corpusvec.jobs.cluster.connect import Cluster, callers_client, open_cluster
 from corpusvec.jobs.options import remembered_options, sort_options
 from corpusvec.jobs.progress import note
-from corpusvec.jobs.turns import is_worth_turns, map_in_turns
 from corpusvec.storage.corpus import Corpus, Part, ReadOptions, carried, plan_corpus
 from corpusvec.storage.store.blocks import Block
 from corpusvec.storage.store.files import Url
@@ -63,6 +62,8 @@ def map_corpus(
     if cluster is None:
         yield from (function(frame) for part in corpus.parts(1) for frame in _read(part))
         return
+    from corpusvec.jobs.turns import is_worth_turns, map_in_turns  # which imports Dask
+
     parts = corpus.parts(cluster.slots)
 
     def is_whole(part: Part) -> bool:

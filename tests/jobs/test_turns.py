@@ -8,6 +8,7 @@ from functools import partial
 import polars as pl
 import pytest
 from distributed import Client, LocalCluster, get_worker
+from polars.testing import assert_frame_equal
 
 from corpusvec.jobs import evaluate, predict, streaming
 from corpusvec.jobs.cluster import ClusterError, open_cluster
@@ -50,7 +51,8 @@ def test_predictions_are_those_of_a_small_file(big, news, client, monkeypatch):
     scores = evaluate("news.zarr", small)["scores"]
     monkeypatch.delattr(streaming, "_read")  # the client reads nothing
     predict("news.zarr", big, "big.parquet")
-    assert pl.read_parquet("big.parquet").equals(pl.read_parquet("small.parquet"))
+    # BLAS may round a probability otherwise in a batch of another size.
+    assert_frame_equal(*map(pl.read_parquet, ["big.parquet", "small.parquet"]), abs_tol=1e-5)
     assert evaluate("news.zarr", big)["scores"]["confusion"] == scores["confusion"]
 
 
