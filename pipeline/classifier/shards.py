@@ -21,7 +21,7 @@ from corpusvec.pipeline.vectors.word_topics import WordTopics
 
 _FEWEST_MIXED = 64  # blocks, or parts of them, in a shard that must resemble the others
 
-Batch = list[tuple[Examples, int]]  # blocks, and the first row to take from each
+Batch = list[tuple[Examples, int]]  # blocks, and which of each one's parts to take
 
 
 class Layout(NamedTuple):
@@ -30,7 +30,7 @@ class Layout(NamedTuple):
     view: str
     cache_bytes: int
     together: int = 1  # blocks become one piece, and share a dictionary
-    step: int = 1  # a shard has every so many rows of a block
+    step: int = 1  # each block is dealt out in this many parts
     row_bytes: int = 0  # that the solver adds for each row that is kept
 
 
@@ -98,7 +98,10 @@ class Shard:
         labels, tokens = [], []
         for block, first in batch:
             own = block.labels()
-            rows = np.flatnonzero(own.lengths)[first :: self._layout.step]
+            rows = np.flatnonzero(own.lengths)
+            # Shards with equal shares of each class need fewer dual rounds.
+            by_class = own.values[own.offsets[rows]].argsort(kind="stable")
+            rows = np.sort(rows[by_class[first :: self._layout.step]])
             labels.append(own.take(rows))
             tokens.append(block.tokens().take(rows))
         return Ragged.concat(labels), TokenBlock.concat(tokens)
