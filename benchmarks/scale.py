@@ -12,7 +12,8 @@ from benchmarks.generate import grow, write
 from benchmarks.harness import Table, load_split, split_path, timed
 from benchmarks.monitor import OTHER, Watched, watch
 
-SIZES = SMALL, LARGE, HUGE = 120_000, 1_200_000, 3_000_000
+LARGE = 1_200_000
+SIZES = 120_000, LARGE, 3_000_000
 WORKERS = ("--workers", 2, "--memory-limit", "2GB")
 FAR_DOCUMENTS, FAR_WORKERS = 100_000_000, 100
 N_GRAMS = "train on n-grams"

@@ -60,7 +60,7 @@ def map_corpus(
     as a file that they cannot see, is dealt out from here.
     """
     if cluster is None:
-        yield from (function(frame) for part in corpus.parts(1) for frame in _read(part))
+        yield from map_frames(function, (partial(_read, part) for part in corpus.parts(1)), None)
         return
     from corpusvec.jobs.turns import is_worth_turns, map_in_turns  # which imports Dask
 

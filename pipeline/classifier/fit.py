@@ -57,8 +57,20 @@ def fit_classifier(
     chances = survey.chances(width, memory, settings)
     stride = hessian_stride(survey.rows, width, len(classes))
     older = {view.view: view for view in start.views} if start else {}
-    sizes = memory, stride, words, task_slots()
-    plan = Plan(survey, settings, threads, chances, weights, large, frozenset(older), *sizes)
+    slots = task_slots()
+    plan = Plan(
+        survey,
+        settings,
+        threads,
+        chances,
+        weights,
+        large,
+        frozenset(older),
+        memory,
+        stride,
+        words,
+        slots,
+    )
 
     tell("choose C", 0, 1)
     sample, fits = _sample_fits(nodes, tables, plan, older)

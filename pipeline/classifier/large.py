@@ -21,7 +21,7 @@ from corpusvec.pipeline.settings import Settings
 
 Progress = Callable[[str, int, int], None]
 _CACHE_SHARE = 0.34  # of a worker's memory may hold a view's rows between passes
-_DUALS_SHARE = 0.15  # and this much of that, their dual variables
+_DUALS_SHARE = 0.15  # of its memory may hold dual variables, which leave less for the rows
 _TERMS_A_SHARD = 8_000_000  # on fewer, a round is mostly the weights' travel
 _TERMS_A_PIECE = 3_000_000  # enough for the rows to outweigh their dictionary
 _BYTES_A_TERM = 600  # of a worker's memory; a tenth of that is used while a piece is made
@@ -101,8 +101,8 @@ def finish_views(
         tell(f"train on {name}", 0, 0)
         return lambda: tell(f"train on {name}", next(passes), 0)
 
-    def begin(view: Unfinished, own: list[Any], rounds: bool, step: Callable[[], None]) -> Fitting:
-        fit = view.fit
+    def begin(view: Unfinished, own: list[Any], step: Callable[[], None]) -> Fitting:
+        fit, rounds = view.fit, plan.in_rounds(view.fit.view)
         shards = load_shards(nodes, own, fit.table, plan.layout(fit, len(nodes)))
         point = fit.coefficients() if view.warm is None else view.warm
         stride, words = (0, 0) if fit.table else (plan.hessian_stride, plan.words)
@@ -111,11 +111,11 @@ def finish_views(
 
     for view in primal:
         step = stage(view.fit.view)
-        yield from side_by_side([begin(view, slots, False, step)], step)
+        yield from side_by_side([begin(view, slots, step)], step)
     if not dual:
         return
     step, each = stage("n-grams"), plan.dual_shards
     for first in range(0, len(dual), len(slots)):
         together = dual[first : first + len(slots)]
         pairs = zip(together, (slots[:each], slots[-each:]), strict=False)
-        yield from side_by_side([begin(view, own, True, step) for view, own in pairs], step)
+        yield from side_by_side([begin(view, own, step) for view, own in pairs], step)

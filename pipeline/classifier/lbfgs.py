@@ -30,7 +30,7 @@ def minimise(
     for _ in range(_MAX_PASSES):
         step = -_newton_step(gradient, history, precondition)
         promised = -_dots(step, gradient).sum() / 2
-        if promised <= tolerance * totals[-1] / 2 and has_settled(totals, tolerance):
+        if promised <= tolerance * totals[-1] / 2 and _has_settled(totals, tolerance):
             break
         step *= caution[:, None]
         trial_values, trial_gradient = evaluate(point + step)
@@ -44,7 +44,7 @@ def minimise(
     return point
 
 
-def has_settled(objectives: list[float], tolerance: float) -> bool:
+def _has_settled(objectives: list[float], tolerance: float) -> bool:
     """Whether what is left to gain is within the tolerance, if gains go on shrinking as of late."""
     watched = max(len(objectives) // 6, _FEWEST_WATCHED)
     if len(objectives) <= watched:

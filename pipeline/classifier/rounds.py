@@ -1,9 +1,9 @@
-"""Dual coordinate descent on n-gram rows across workers (accelerated CoCoA+, Ma et al. 2017).
+"""Dual coordinate descent on n-gram rows across workers (CoCoA+, Ma et al. 2015).
 
 In a round, each shard sweeps its own rows from the same weights, and the results are averaged.
-The rounds needed do not grow with the corpus, and momentum holds them to the root of the number
-of shards. Every step is a pure task, so a lost worker's share is computed again, and the client
-sees only the objective.
+Momentum holds the rounds to the root of the number of shards; rows that are not cached add more.
+Every step is a pure task, so a lost worker's share is computed again, and the client sees only the
+objective.
 """
 
 from collections.abc import Generator
